@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import sympy
 from sympy.core.cache import clear_cache
-from timing import fresh, in_process
+from timing import fresh, in_process, side_by_side
 
 import symbayes
 
@@ -69,15 +69,17 @@ print(binomial_beta(n=10, x=7, prior=Beta(2, 2)).dist.interval(0.95))
 
 
 def from_scratch(work):
-    return in_process(lambda: (clear_cache(), work()), repeats=3)
+    return lambda: (clear_cache(), work())
 
 
 def warm() -> Iterator[Row]:
     ratios = []
     for model, joint, limits in CLASSIC:
-        ours = from_scratch(lambda model=model: symbayes.derive(model).render("latex"))
-        bare = from_scratch(
-            lambda f=joint, r=limits: sympy.simplify(f / sympy.integrate(f, r, meijerg=True))
+        ours, bare = side_by_side(
+            from_scratch(lambda model=model: symbayes.derive(model).render("latex")),
+            from_scratch(
+                lambda f=joint, r=limits: sympy.simplify(f / sympy.integrate(f, r, meijerg=True))
+            ),
         )
         print(f"  {ours * 1e3:4.0f} ms beside {bare * 1e3:4.0f} ms: {model}", file=sys.stderr)
         ratios.append(bare / ours)

@@ -17,6 +17,12 @@ def in_process(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
+def side_by_side(*works: Callable[[], object], repeats: int = 7) -> list[float]:
+    """The least CPU time of each, taken in turns so that a change of load reaches them all."""
+    rounds = [[in_process(work, 1) for work in works] for _ in range(repeats)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
 def fresh(*arguments: str, repeats: int = 5) -> float:
     """The least CPU time of a new Python process."""
     times = []

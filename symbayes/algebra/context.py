@@ -35,11 +35,14 @@ class Context:
         self.hints = list(hints)
         self.relied_on: dict[Inequality, None] = {}
         self._hinted: Signs | None = None
+        self._provers: dict[tuple[Inequality, ...], Signs] = {}
 
     def knowing(self, known: Iterable[Inequality]) -> Context:
         """The same context with other inequalities."""
-        other = copy(self)
-        other.signs, other._hinted = Signs(known), None
+        other, facts = copy(self), tuple(known)
+        if facts not in self._provers:
+            self._provers[facts] = Signs(facts)
+        other.signs, other._hinted = self._provers[facts], None
         return other
 
     def also(self, more: Iterable[Inequality]) -> Context:

@@ -9,6 +9,7 @@ import sympy
 from symbayes.algebra.context import Context, Test
 from symbayes.formula.evaluate import Undefined, evaluate
 from symbayes.formula.layout import all_negative, is_negative, size, to_tree
+from symbayes.formula.memo import memoised
 from symbayes.formula.symbolic import Expr, Inert, function, is_call, log
 
 Power = tuple[Expr, Expr]
@@ -30,11 +31,10 @@ def collected(expr: Expr, depends: Test) -> dict[Expr, Expr]:
     terms: dict[Expr, Expr] = {}
     for term in sympy.Add.make_args(expr):
         free, bound = factor_out(term, depends)
-        for part, coefficient in (
-            collected(bound, depends) if bound.is_Add else {bound: 1}
-        ).items():
-            terms[part] = terms.get(part, ZERO) + free * coefficient
-    return {part: coefficient for part, coefficient in terms.items() if coefficient != 0}
+        for part, inner in (collected(bound, depends) if bound.is_Add else {bound: ONE}).items():
+            coefficient = free if inner is ONE else free * inner
+            terms[part] = terms[part] + coefficient if part in terms else coefficient
+    return {part: coefficient for part, coefficient in terms.items() if coefficient is not ZERO}
 
 
 def linear_parts(expr: Expr, depends: Test) -> tuple[Expr, Expr, Expr] | None:
@@ -53,6 +53,7 @@ def _opens(expr: Expr) -> bool:
     return expr.is_Mul and any(factor.is_Add or _opens(factor) for factor in expr.args)
 
 
+@memoised
 def multiplied_out(expr: Expr) -> Expr:
     """Brackets opened in sums, products and small whole powers, and nowhere deeper."""
     if expr.is_Add:
@@ -75,12 +76,14 @@ def common_factor(expr: Expr) -> tuple[Expr, Expr]:
     powers = [term.as_coeff_Mul()[1].as_powers_dict() for term in terms]
     shared = ONE
     for base, exponent in list(powers[0].items()):
-        gaps = [term.get(base, ZERO) - exponent for term in powers]
-        if base != 1 and all(base in term for term in powers) and all(g.is_Number for g in gaps):
-            shared *= base ** (exponent + min(gaps))
-    return shared, sympy.Add(*(term / shared for term in terms))
+        if base != 1 and all(base in term for term in powers):
+            gaps = [sympy.S(term[base]) - exponent for term in powers]
+            if all(gap.is_Number for gap in gaps):
+                shared *= base ** (exponent + min(gaps))
+    return shared, expr if shared is ONE else sympy.Add(*(term / shared for term in terms))
 
 
+@memoised
 def over_one_bar(expr: Expr) -> Expr:
     """One fraction, with what its top and bottom visibly share cancelled."""
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow):
@@ -89,6 +92,7 @@ def over_one_bar(expr: Expr) -> Expr:
     return sympy.Mul(a / b, top, 1 / bottom)
 
 
+@memoised
 def _factored(expr: Expr) -> tuple[Expr, Expr]:
     """(a number, the rest), kept apart because SymPy would multiply 2(a + b) out."""
     if expr.is_Mul:
@@ -106,6 +110,7 @@ def _factored(expr: Expr) -> tuple[Expr, Expr]:
     return (-number, shared * -rest) if all_negative(rest) else (number, shared * rest)
 
 
+@memoised
 def neatest(expr: Expr) -> Expr:
     """The shortest of a few equal forms."""
     if not expr.args or all(not arg.args for arg in expr.args):
@@ -123,9 +128,8 @@ def derivative(expr: Expr, x: Expr) -> Expr:
         return sympy.Add(*(derivative(term, x) for term in expr.args))
     if expr.is_Mul:
         f = expr.args
-        return sympy.Add(
-            *(sympy.Mul(*f[:k], derivative(f[k], x), *f[k + 1 :]) for k in range(len(f)))
-        )
+        moving = [k for k in range(len(f)) if f[k].has(x)]
+        return sympy.Add(*(sympy.Mul(*f[:k], derivative(f[k], x), *f[k + 1 :]) for k in moving))
     if expr.is_Pow:
         base, power = expr.args
         by_power = expr * log(base) * derivative(power, x) if power.has(x) else ZERO
@@ -134,6 +138,7 @@ def derivative(expr: Expr, x: Expr) -> Expr:
     return sympy.Add(*(expr.fdiff(k) * slope for k, slope in inner)) if expr.args else ONE
 
 
+@memoised
 def is_zero(expr: Expr) -> bool:
     """Whether an expression vanishes identically, tried at three points where it is not plain."""
     if expr == 0 or (expr := multiplied_out(expr)) == 0:
@@ -226,7 +231,8 @@ def isolate(
             if parts is None or parts[1] == left:
                 return _isolate_quotient(left, right, variable, depends)
             slope, left, intercept = parts
-            right, direction = (right - intercept) / slope, turn(sign_of(slope))
+            right = right if intercept is ZERO else right - intercept
+            right, direction = right if slope is ONE else right / slope, turn(sign_of(slope))
         elif left.is_Pow and not depends(left.exp):
             left, power = left.args
             if right == 0 and not (power.is_Number and power > 0):
@@ -249,9 +255,11 @@ def root(value: Expr, power: Expr) -> Expr:
     """The positive root."""
     if value.is_Pow and value.exp == power:
         return value.base
+    if power == -1:
+        return 1 / value
     if is_negative(power) and value.as_numer_denom()[1] != 1:
         return (1 / value) ** (-1 / power)
-    return value ** (1 / power)
+    return value if power is ONE else value ** (1 / power)
 
 
 def _isolate_quotient(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import sympy
 
 from symbayes.formula import tree as t
+from symbayes.formula.memo import memoised
 from symbayes.formula.symbolic import Atom, Expr, is_call, to_sympy
 
 Bounds = tuple[float, float]
@@ -46,11 +47,13 @@ def comparisons(condition: t.Node) -> Iterator[t.Node]:
             yield condition
 
 
+@memoised
 def inequality(comparison: t.Node) -> Inequality | None:
     match comparison:
         case t.Relation((left, right), (sign,)) if sign[0] in "<>":
-            gap = to_sympy(right) - to_sympy(left)
-            return Inequality(gap if sign[0] == "<" else -gap, len(sign) == 1)
+            small, large = (left, right) if sign[0] == "<" else (right, left)
+            gap = to_sympy(large) if small == t.ZERO else to_sympy(large) - to_sympy(small)
+            return Inequality(gap, len(sign) == 1)
     return None
 
 
@@ -63,11 +66,12 @@ class Signs:
     """Interval arithmetic, with the known inequalities tried one or two at a time."""
 
     def __init__(self, known: Iterable[Inequality] = ()) -> None:
-        self.known = [fact for fact in dict.fromkeys(known) if fact.gap.free_symbols]
+        counts = {fact: len(fact.gap.free_symbols) for fact in known}
+        self.known = [fact for fact, count in counts.items() if count]
         self._bounds: dict[Expr, Bounds] = {}
         self._proved: dict[tuple[Expr, bool, int], bool] = {}
-        single = [fact.gap for fact in self.known if len(fact.gap.free_symbols) == 1]
-        several = [fact.gap for fact in self.known if fact.gap not in single]
+        single = [fact.gap for fact in self.known if counts[fact] == 1]
+        several = [fact.gap for fact in self.known if counts[fact] > 1]
         for gap in single + several * 2:
             self._learn(gap)
         for fact in list(self.known):
@@ -145,7 +149,7 @@ class Signs:
                 most = sum(self.bounds(other)[1] for other in terms if other is not term)
                 limit = -most * slope.q / slope.p
                 low, high = self._bounds.get(symbol, _ANYWHERE)
-                tighter = (max(low, limit), high) if slope > 0 else (low, min(high, limit))
+                tighter = (max(low, limit), high) if slope.p > 0 else (low, min(high, limit))
                 self._bounds[symbol] = tighter
 
     def _learn_factor(self, fact: Inequality) -> None:

@@ -27,8 +27,8 @@ class Support(NamedTuple):
 
     def facts(self, variable: Expr) -> list[Inequality]:
         """What holds inside. An end of a continuous range has no probability, so is left out."""
-        gaps = [variable - low for low in _parts(self.lower, "max")]
-        gaps += [high - variable for high in _parts(self.upper, "min")]
+        gaps = [variable - low for low in _parts(self.lower, "max") if low not in _ENDLESS]
+        gaps += [high - variable for high in _parts(self.upper, "min") if high not in _ENDLESS]
         return [Inequality(gap, not self.discrete) for gap in gaps if not gap.has(*_ENDLESS)]
 
     def condition(self, variable: t.Node, layout: Layout) -> t.Node | None:
@@ -142,7 +142,7 @@ def _tightened(support: Support, side: int, bound: Expr, strict: bool, context: 
         bound, strict = bound + side * strict, False
     name, present = ("max", support.lower) if side > 0 else ("min", support.upper)
     rivals = [] if present in _ENDLESS else list(_parts(present, name))
-    if any(context.nonnegative(side * (rival - bound)) for rival in rivals):
+    if bound in rivals or any(context.nonnegative(side * (rival - bound)) for rival in rivals):
         return support
     rivals = [rival for rival in rivals if not context.nonnegative(side * (bound - rival))]
     for rival in list(rivals):

@@ -30,14 +30,14 @@ def cancel_gammas(powers: dict[Expr, Expr]) -> dict[Expr, Expr]:
     """Γ(z + 2)/Γ(z) as z(z + 1)."""
     powers = dict(powers)
     gammas = [base for base in powers if is_call(base, "Gamma")]
-    for low in gammas:
-        for high in gammas:
-            gap, power = high.args[0] - low.args[0], powers[high]
-            if gap.is_Integer and 0 < gap <= 2 and power != 0 and power + powers[low] == 0:
-                powers[high] = powers[low] = ZERO
-                for step in range(gap):
-                    factor = low.args[0] + step
-                    powers[factor] = powers.get(factor, ZERO) + power
+    for low, high in permutations(gammas, 2):
+        if (power := powers[high]) == 0 or power + powers[low] != 0:
+            continue
+        if (gap := high.args[0] - low.args[0]).is_Integer and 0 < gap.p <= 2:
+            powers[high] = powers[low] = ZERO
+            for step in range(gap):
+                factor = low.args[0] + step
+                powers[factor] = powers.get(factor, ZERO) + power
     return {base: exponent for base, exponent in powers.items() if exponent != 0}
 
 

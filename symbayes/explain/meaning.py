@@ -12,6 +12,7 @@ from symbayes.formula import tree as t
 from symbayes.formula.evaluate import Env, Evaluator, Missing, Undefined
 
 TOLERANCE = 1e-9
+_WITHIN = mpf(TOLERANCE)
 _SHARES = (0.2317, 0.7903, 0.5119)
 
 
@@ -47,6 +48,8 @@ class Meaning(Evaluator):
         self._integrals: dict[object, Any] = {}
 
     def on_sym(self, tree: t.Sym, env: Env) -> Any:
+        if type(value := env.get(tree.name)) is mpf:
+            return value
         if tree.name in env or tree.name not in self.definitions:
             return super().on_sym(tree, env)
         return self._remembered(tree.name, self.definitions[tree.name], env)
@@ -205,7 +208,7 @@ def inside(lower: Any, upper: Any, discrete: bool) -> Iterator[Any]:
 def agree(first: Any, second: Any) -> bool:
     if type(first) is mpf and type(second) is mpf:
         return bool(
-            first == second or abs(first - second) <= TOLERANCE * min(abs(first), abs(second))
+            first == second or abs(first - second) <= _WITHIN * min(abs(first), abs(second))
         )
     try:
         left, right = mp.matrix(first), mp.matrix(second)

@@ -45,6 +45,9 @@ class Verifier:
 
     def define(self, name: t.Sym, tree: t.Node) -> Step:
         """Give a made-up name its meaning. The statement of that is true by definition."""
+        if self.meaning.definitions.get(name.name, tree) != tree:
+            for point in (*self._points, *(p for ps in self._variants.values() for p in ps)):
+                point.remembered.clear()
         self.meaning.definitions[name.name] = tree
         return Step("definition", "", t.relate(name, "=", tree), verified=True)
 

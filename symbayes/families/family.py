@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from symbayes.formula.memo import memoised
 from symbayes.formula.parse import parse_formula
 from symbayes.formula.tree import Node, Sym, substitute
 
@@ -58,7 +59,9 @@ class Family:
 
     def formula(self, text: str, arguments: Mapping[str, Node], at: Node | None = None) -> Node:
         """One of the declared formulas, with arguments for the parameters and `at` for `x`."""
-        swap: dict[Node, Node] = {Sym(name): value for name, value in arguments.items()}
-        if at is not None:
-            swap[Sym("x")] = at
-        return substitute(parse_formula(text), swap)
+        return _filled(text, *arguments.items(), *([] if at is None else [("x", at)]))
+
+
+@memoised
+def _filled(text: str, *values: tuple[str, Node]) -> Node:
+    return substitute(parse_formula(text), {Sym(name): value for name, value in values})

@@ -7,10 +7,11 @@ An environment maps names to numbers, plates to (nested) lists, and vectors and 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import repeat
 from typing import Any
 
 from mpmath import matrix, mp, mpf
-from mpmath.libmp import NoConvergence
+from mpmath.libmp import NoConvergence, fnan, ftwo
 
 from symbayes.formula import arrays, special
 from symbayes.formula import tree as t
@@ -25,6 +26,8 @@ __all__ = ["DIGITS", "Env", "Evaluator", "Missing", "Undefined", "evaluate"]
 Env = Mapping[str, Any]
 DIGITS = 30
 _SMALL = [mpf(number) for number in range(13)]
+_CONSTANTS = {"pi": mp.pi, "e": mp.e, "oo": mp.inf}
+_ONLY_NUMBERS = frozenset({mpf})
 _LONGEST_RANGE = 2_000_000
 _ORDERS = {"=": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
 _OVER_ENTRIES: dict[str, Callable[[list[Any]], Any]] = {
@@ -56,31 +59,29 @@ class Evaluator:
 
     def __call__(self, tree: Node, env: Env) -> Any:
         """The value to 30 digits, or to the precision in force where that is higher."""
-        before = mp.prec
         if mp.dps < DIGITS:
-            mp.dps = DIGITS
+            with mp.workdps(DIGITS):
+                return self(tree, env)
         try:
             result = self.value(tree, env)
         except ZeroDivisionError:
             raise Undefined("division by zero") from None
         except (OverflowError, NoConvergence) as error:
             raise OutOfReach("a number is out of reach") from error
-        finally:
-            mp.prec = before
-        if type(result) is mpf and mp.isnan(result):
+        if _is_nan(result):
             raise Undefined("the value is indeterminate")
         return result
 
     def value(self, tree: Node, env: Env) -> Any:
-        method = self._methods.get(type(tree))
-        if method is None:
-            name = f"on_{type(tree).__name__.lower()}"
-            method = self._methods[type(tree)] = getattr(self, name, self.on_other)
-        return method(tree, env)
+        return (self._methods.get(type(tree)) or self._method(type(tree)))(tree, env)
+
+    def _method(self, kind: type) -> Callable[[Any, Env], Any]:
+        self._methods[kind] = getattr(self, f"on_{kind.__name__.lower()}", self.on_other)
+        return self._methods[kind]
 
     def operand(self, tree: Node, env: Env) -> Any:
         """The value as a number or a matrix."""
-        value = self.value(tree, env)
+        value = (self._methods.get(type(tree)) or self._method(type(tree)))(tree, env)
         return value if type(value) is mpf else operand(value)
 
     def number(self, tree: Node, env: Env) -> Any:
@@ -107,7 +108,7 @@ class Evaluator:
     def on_sym(self, tree: t.Sym, env: Env) -> Any:
         name = tree.name
         if (value := env.get(name)) is not None:
-            return from_outside(value)
+            return value if type(value) is mpf else from_outside(value)
         other, exponent = (name[:-2], 2) if name.endswith("^2") else (f"{name}^2", 0.5)
         if (value := env.get(other)) is None:
             raise Missing(name)
@@ -116,7 +117,7 @@ class Evaluator:
     def on_const(self, tree: t.Const, env: Env) -> Any:
         if tree.name == "I":
             return ScaledIdentity(mp.one)
-        return +{"pi": mp.pi, "e": mp.e, "oo": mp.inf}[tree.name]
+        return +_CONSTANTS[tree.name]
 
     def on_group(self, tree: t.Group | t.Brace, env: Env) -> Any:
         return self.value(tree.body, env)
@@ -146,7 +147,7 @@ class Evaluator:
     def on_add(self, tree: t.Add, env: Env) -> Any:
         values = [self.operand(term, env) for term in tree.terms]
         total = _sum(values)
-        if type(total) is not mpf or (total and mp.mag(total) > mp.mag(values[0]) - 24):
+        if type(total) is not mpf or not _may_have_cancelled(total, values[0]):
             return total
         if abs(abs(values[0]) - 1) < 0.01 and (mirror := mirrored(tree)) is not None:
             try:
@@ -161,7 +162,7 @@ class Evaluator:
         return mp.zero if abs(total) * 64 <= slack(values[0]) else total
 
     def on_mul(self, tree: t.Mul, env: Env) -> Any:
-        return self._product([(factor, env) for factor in tree.factors])
+        return self._product(list(zip(tree.factors, repeat(env))))
 
     def _product(self, factors: list[tuple[Node, Env]]) -> Any:
         """A false indicator makes the product zero, even where other factors are undefined."""
@@ -174,7 +175,7 @@ class Evaluator:
                     if type(total) is type(value) is mpf
                     else arrays.times(total, value)
                 )
-            if type(total) is mpf and mp.isnan(total):
+            if _is_nan(total):
                 raise Undefined("zero times infinity")
         except Missing:
             raise
@@ -216,7 +217,7 @@ class Evaluator:
     def on_pow(self, tree: t.Pow, env: Env) -> Any:
         base, exponent = self.operand(tree.base, env), self.number(tree.exponent, env)
         if type(base) is mpf:
-            return base * base if exponent == _SMALL[2] else special.power(base, exponent)
+            return base * base if exponent._mpf_ == ftwo else special.power(base, exponent)
         if type(base) is ScaledIdentity:
             return ScaledIdentity(special.power(base.scale, exponent))
         if base.cols == 1:
@@ -258,7 +259,7 @@ class Evaluator:
         raise Undefined(f"{name} has no value here")
 
     def _apply(self, function: Callable[..., Any], values: list[Any]) -> Any:
-        if any(type(value) is not mpf for value in values):
+        if not _ONLY_NUMBERS.issuperset(map(type, values)):
             return arrays.entrywise(lambda *numbers: self._apply(function, [*numbers]), *values)
         try:
             result = function(*values)
@@ -335,6 +336,16 @@ class Evaluator:
         return derivative(self, tree, env)
 
 
+def _is_nan(value: Any) -> bool:
+    return type(value) is mpf and value._mpf_ == fnan
+
+
+def _may_have_cancelled(total: Any, first: Any) -> bool:
+    """Whether a sum is 24 bits smaller than its first term. `mp.mag` takes longer than the sum."""
+    (_, digits, power, bits), (_, first_digits, first_power, first_bits) = total._mpf_, first._mpf_
+    return not digits or bool(first_digits and power + bits <= first_power + first_bits - 24)
+
+
 def _sum(values: list[Any]) -> Any:
     total = values[0]
     for value in values[1:]:
@@ -353,13 +364,10 @@ def _compare(left: Any, sign: str, right: Any) -> bool:
         return all(each)
     if left == right:
         return 0 in _ORDERS[sign]
-    gap = left - right
-    if not (left and right) and mp.isfinite(gap):
-        return (1 if left > right else -1) in _ORDERS[sign]
-    if mp.isnan(gap):
+    if _is_nan(gap := left - right):
         raise Undefined("the value is indeterminate")
-    tied = mp.isfinite(gap) and abs(gap) <= slack(left)
-    return (0 if tied else 1 if gap > 0 else -1) in _ORDERS[sign]
+    tied = _may_have_cancelled(gap, left) and mp.isfinite(gap) and abs(gap) <= slack(left)
+    return (0 if tied else 1 if gap > mp.zero else -1) in _ORDERS[sign]
 
 
 evaluate = Evaluator()

@@ -10,6 +10,7 @@ from math import gcd
 import sympy
 
 from symbayes.formula import tree as t
+from symbayes.formula.memo import memoised
 from symbayes.formula.symbolic import Atom, Expr, is_call, names_in
 
 # Terms go in this order, which gives `a + x - 1`: prior, data, numbers.
@@ -32,8 +33,18 @@ class Layout:
         aliases: Mapping[t.Node, t.Node] | None = None,
     ) -> None:
         self.ranks, self.sizes, self.aliases = dict(ranks or {}), sizes, dict(aliases or {})
+        self._trees: dict[Expr, t.Node] = {}
+        self._settings: object = None
 
     def __call__(self, expr: Expr) -> t.Node:
+        # A document adds ranks and aliases as it goes, and they change how a formula is laid out.
+        if self._settings != (self.ranks, self.aliases):
+            self._settings, self._trees = (dict(self.ranks), dict(self.aliases)), {}
+        if (tree := self._trees.get(expr)) is None:
+            tree = self._trees[expr] = self._laid_out(expr)
+        return tree
+
+    def _laid_out(self, expr: Expr) -> t.Node:
         if isinstance(expr, Atom):
             return self.aliased(expr.tree)
         if expr.is_Symbol:
@@ -207,6 +218,7 @@ def all_negative(expr: Expr) -> bool:
     return all(map(is_negative, sympy.Add.make_args(expr)))
 
 
+@memoised
 def size(expr: Expr) -> int:
     """Roughly how much ink an expression takes."""
     if expr.is_Pow and expr.exp == -1:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 
 from symbayes.formula.tree import Add, Call, Div, Index, Mul, Neg, Node, Sym
 
@@ -13,13 +14,18 @@ STATEMENT, RELATION, SUM, OPEN, QUOTIENT, PRODUCT, POWER, ATOM = range(8)
 Printed = tuple[str, int]
 
 
+@cache
+def _method_for(kind: str) -> str:
+    return "_" + kind.lower()
+
+
 class Printer:
     """Prints each kind of node by the method of its name, such as `_add`."""
 
     minus = "-"
 
     def print(self, tree: Node) -> Printed:
-        printed: Printed = getattr(self, "_" + type(tree).__name__.lower())(tree)
+        printed: Printed = getattr(self, _method_for(type(tree).__name__))(tree)
         return printed
 
     def text(self, tree: Node, least: int = STATEMENT) -> str:

@@ -46,7 +46,7 @@ def _is_moderate(x: Any) -> bool:
 
 @lru_cache(maxsize=128)
 def _remembered(function: Callable[..., Any], *raw: Any, bits: int) -> Any:
-    """Line after line of a derivation takes the same few powers at the same point."""
+    """Line after line of a derivation takes the same few powers and functions at the same point."""
     return function(*map(mp.make_mpf, raw))
 
 
@@ -67,7 +67,7 @@ def exp(x: Any) -> Any:
 
 
 def power(base: Any, exponent: Any) -> Any:
-    if _is_moderate(base) and _is_moderate(exponent) and base > mp.zero:
+    if _is_moderate(base) and _is_moderate(exponent) and not base._mpf_[0]:
         return _remembered(pow, base._mpf_, exponent._mpf_, bits=mp.prec)
     if base < 0:
         exponent = snapped(exponent)
@@ -278,6 +278,8 @@ def _multigamma(p: Any, a: Any) -> Any:
 
 def _modest(function: Callable[..., Any]) -> Callable[..., Any]:
     def guarded(*args: Any) -> Any:
+        if all(map(_is_moderate, args)):
+            return _remembered(function, *(arg._mpf_ for arg in args), bits=mp.prec)
         if any(map(is_huge, args)):
             raise OutOfReach("a number is too large")
         return function(*args)

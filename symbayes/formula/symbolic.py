@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import sympy
 
 from symbayes.formula import tree as t
+from symbayes.formula.memo import memoised
 from symbayes.formula.source import to_source
 
 Expr: TypeAlias = Any
@@ -26,6 +27,7 @@ class Atom(sympy.Symbol):
     tree: t.Node
     names: frozenset[str]
 
+    @memoised
     def __new__(cls, tree: t.Node) -> Atom:
         atom = sympy.Symbol.__xnew__(cls, to_source(tree))
         atom.tree, atom.names = tree, frozenset(t.free_names(tree))
@@ -141,6 +143,7 @@ def log(argument: Expr) -> Expr:
     return sympy.S.One if argument is sympy.E else _ALGEBRAIC["log"](argument)
 
 
+@memoised
 def to_sympy(tree: t.Node) -> Expr:
     match tree:
         case t.Sym(name):

@@ -9,16 +9,37 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain
+from typing import Any, TypeVar, dataclass_transform
 
 
 class Node:
     """The base of every node. Nodes are immutable and compare by structure."""
 
-    __slots__ = ()
+    # What would take a walk of the whole tree is kept once it is known.
+    __slots__ = ("_below", "_free", "_hash")
     __match_args__: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+_Kind = TypeVar("_Kind", bound=type)
+_keep = object.__setattr__
+
+
+@dataclass_transform(frozen_default=True)
+def _node(plain: _Kind) -> _Kind:
+    kind: Any = dataclass(frozen=True, slots=True)(plain)
+    of_fields = kind.__hash__
+
+    def kept_hash(self: Node) -> int:
+        if (known := getattr(self, "_hash", None)) is None:
+            _keep(self, "_hash", known := of_fields(self))
+        return known
+
+    kind.__hash__ = kept_hash
+    return kind
+
+
+@_node
 class Num(Node):
     """A number that is not negative. `digits` is its decimal spelling, where it has one."""
 
@@ -26,21 +47,21 @@ class Num(Node):
     digits: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Sym(Node):
     """A name: `theta`, `mu_n`, `nu0`, `x_new`, or `sigma^2` where the square is the variable."""
 
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Const(Node):
     """`pi`, `e`, `oo`, or `I` for the identity matrix: never a user's name."""
 
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Index(Node):
     """An element, entry or row, counted from 1."""
 
@@ -48,19 +69,19 @@ class Index(Node):
     indices: tuple[Node, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Neg(Node):
     operand: Node
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Add(Node):
     """A sum. `a - b` is `Add((a, Neg(b)))`."""
 
     terms: tuple[Node, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Mul(Node):
     """A product, in order. `sign` is "" for juxtaposition, "dot" or "times"."""
 
@@ -68,7 +89,7 @@ class Mul(Node):
     sign: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Div(Node):
     """A quotient: stacked, or with a slash where `inline`."""
 
@@ -77,13 +98,13 @@ class Div(Node):
     inline: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Pow(Node):
     base: Node
     exponent: Node
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Call(Node):
     """A function from `functions.py`, or any call in text that is parsed but not yet resolved."""
 
@@ -91,7 +112,7 @@ class Call(Node):
     args: tuple[Node, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Range(Node):
     """`i = 1..n`."""
 
@@ -100,7 +121,7 @@ class Range(Node):
     upper: Node
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Big(Node):
     """`sum`, `prod`, `max` or `min` of `body` over a range, at the indices that meet `where`."""
 
@@ -110,7 +131,7 @@ class Big(Node):
     where: Node | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Integral(Node):
     """A definite integral. Without limits it runs over the variable's whole space."""
 
@@ -120,14 +141,14 @@ class Integral(Node):
     upper: Node | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Derivative(Node):
     body: Node
     variable: Node
     order: int = 1
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Relation(Node):
     """A chain such as `0 < x <= 1`. Signs: = != < <= > >= in approx propto implies."""
 
@@ -135,14 +156,14 @@ class Relation(Node):
     signs: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Array(Node):
     """`[a, b]`: a list, a column vector, or a matrix as a list of rows."""
 
     items: tuple[Node, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Pair(Node):
     """`key: value` in a frequency table or a finite law."""
 
@@ -150,7 +171,7 @@ class Pair(Node):
     value: Node
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Keyword(Node):
     """`name=value` among the arguments of a law."""
 
@@ -158,14 +179,14 @@ class Keyword(Node):
     value: Node
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Group(Node):
     """Brackets that are printed although precedence does not need them."""
 
     body: Node
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Brace(Node):
     """`body` with a brace under it that gives it the name `label`."""
 
@@ -173,7 +194,7 @@ class Brace(Node):
     label: Node
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Quantity(Node):
     """Something that the model defines, and whose notation the house style chooses.
 
@@ -187,7 +208,7 @@ class Quantity(Node):
     given: tuple[Node, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Named(Node):
     """A law by name, as in N(μ, σ²); with `at`, its density there, as in N(x | μ, σ²)."""
 
@@ -196,7 +217,7 @@ class Named(Node):
     at: Node | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@_node
 class Follows(Node):
     """`subject | given ~ law`. `manner` is "", "iid" or "ind"."""
 
@@ -207,26 +228,27 @@ class Follows(Node):
 
 
 _LEAVES = frozenset({Sym, Num, Const})
-ZERO, ONE, TWO = Num(Fraction(0)), Num(Fraction(1)), Num(Fraction(2))
+ZERO, ONE, TWO = _SMALL = tuple(Num(Fraction(whole)) for whole in range(3))
 HALF = Div(ONE, TWO)
 PI, INFINITY, IDENTITY = Const("pi"), Const("oo"), Const("I")
 
 
 def number(value: int | Fraction) -> Node:
     """An exact number, with its sign and fraction bar as nodes."""
-    if value < 0:
+    if value.numerator < 0:
         return Neg(number(-value))
-    top = Num(Fraction(value.numerator))
-    return top if value.denominator == 1 else Div(top, Num(Fraction(value.denominator)))
+    if value.denominator > 1:
+        return Div(number(value.numerator), number(value.denominator))
+    return _SMALL[value.numerator] if value.numerator < len(_SMALL) else Num(Fraction(value))
 
 
 def add(terms: Iterable[Node]) -> Node:
-    kept = tuple(term for term in terms if term != ZERO)
+    kept = tuple([term for term in terms if type(term) is not Num or term != ZERO])
     return Add(kept) if len(kept) > 1 else kept[0] if kept else ZERO
 
 
 def multiply(factors: Iterable[Node], sign: str = "") -> Node:
-    kept = tuple(factor for factor in factors if factor != ONE)
+    kept = tuple([factor for factor in factors if type(factor) is not Num or factor != ONE])
     return Mul(kept, sign) if len(kept) > 1 else kept[0] if kept else ONE
 
 
@@ -251,11 +273,14 @@ def children(tree: Node) -> list[Node]:
 
 def walk(tree: Node) -> Iterator[Node]:
     """Every node, parents first, in reading order."""
-    stack = [tree]
-    while stack:
-        yield (current := stack.pop())
-        if type(current) not in _LEAVES:
-            stack += children(current)[::-1]
+    if (below := getattr(tree, "_below", None)) is None:
+        below, stack = [], children(tree)[::-1]
+        while stack:
+            below.append(current := stack.pop())
+            if type(current) not in _LEAVES:
+                stack += children(current)[::-1]
+        _keep(tree, "_below", below)
+    return chain((tree,), below)
 
 
 def map_children(tree: Node, change: Callable[[Node], Node]) -> Node:
@@ -282,6 +307,8 @@ def bound_name(tree: Node) -> str | None:
 
 
 def free_names(tree: Node) -> set[str]:
+    if (known := getattr(tree, "_free", None)) is not None:
+        return set(known)
     names, stack = set(), [tree]
     while stack:
         current = stack.pop()
@@ -292,6 +319,7 @@ def free_names(tree: Node) -> set[str]:
             names |= inside - {bound_name(current)}
         else:
             stack += children(current)
+    _keep(tree, "_free", tuple(names))
     return names
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from symbayes.formula.evaluate import evaluate
+from symbayes.formula.memo import memoised
 from symbayes.formula.tree import (
     ONE,
     TWO,
@@ -67,6 +68,7 @@ def offset(tree: Node) -> tuple[Node, Fraction]:
     return add(rest), _total(terms)
 
 
+@memoised
 def tidy(tree: Node) -> Node:
     """An equal formula in the same order, without idle numbers or stacked reciprocals."""
     tree = map_children(tree, tidy)

@@ -9,6 +9,7 @@ import sympy
 from symbayes.algebra.kernel import Kernel, kernel_of
 from symbayes.algebra.product import Product
 from symbayes.algebra.rearrange import (
+    ONE,
     collected,
     derivative,
     factor_out,
@@ -75,10 +76,13 @@ def _root(score: Expr, kernel: Kernel, posterior: Posterior) -> Expr | None:
         if len(sums) != 1 or not all(f is sums[0] or kernel.context.positive(f) for f in factors):
             return None
         terms = list(collected(multiplied_out(sums[0]), depends).items())
+        if {part for part, _ in terms} == {1, x, x**2}:
+            return _positive_root(dict(terms), kernel)
         if len(terms) != 2:
             return None
         (first, a), (second, b) = terms
-        g, goal = sympy.powsimp(first / second), neatest(-b / a)
+        g, goal = first / second, neatest(-b / a)
+        g = sympy.powsimp(g) if g.is_Mul else g
         if not depends(g) or (
             (common := second) != 1 and first != 1 and not kernel.context.positive(common)
         ):
@@ -95,6 +99,16 @@ def _root(score: Expr, kernel: Kernel, posterior: Posterior) -> Expr | None:
         if end.atoms(Atom) or any(s.name in posterior.model.data for s in end.free_symbols)
     ]
     return None if moving else neatest(solved[0])
+
+
+def _positive_root(terms: dict[Expr, Expr], kernel: Kernel) -> Expr | None:
+    """Of a quadratic whose roots have opposite signs, on the whole positive half-line."""
+    x, context = kernel.variable, kernel.context
+    sign = context.sign(terms[x**2])
+    if not sign or kernel.support[:2] != (0, sympy.oo) or context.sign(terms[ONE]) != -sign:
+        return None
+    a, b, c = (sign * terms[power] for power in (x**2, x, ONE))
+    return sympy.Mul(sympy.sqrt(b**2 - 4 * a * c) - b, 1 / (2 * a))
 
 
 def estimate_value(peak: Peak, posterior: Posterior) -> float | None:
