@@ -215,7 +215,7 @@ class _Filler:
             pairs = zip(spans, setting.indices, strict=False)
             if not any(span and (literal(span[0]) or 0) > (literal(k) or 0) for span, k in pairs):
                 raise _only_a_part(name, setting.place)
-        self.values.state(left, read_value(name, setting.right, setting.place))
+        self.values.stated.state(left, read_value(name, setting.right, setting.place))
         self.given.append(Given(left, setting.right, setting.place))
 
     def state(self, tree: Node, statistic: Stated) -> None:
@@ -237,7 +237,7 @@ class _Filler:
         self.compare_lengths()
         if (known := self.values.number(tree)) is None:
             with mp.workdps(2 * DIGITS):
-                self.values.state(tree, value)
+                self.values.stated.state(tree, value)
         elif not agree(known, value, half_unit(right)):
             cause = f"{label} is given as {shown(value)}, but other values make it {shown(known)}"
             raise place.error(cause, "Correct one of them, or leave this out.")

@@ -134,3 +134,9 @@ def _whole_variables(tree: Node, shapes: Shapes) -> list[Node]:
     if _is_closed(tree):
         return []
     return [part for child in children(tree) for part in _whole_variables(child, shapes)]
+
+
+def as_quotient(whole: Node, shapes: Shapes, ranks: Mapping[str, int]) -> Node:
+    """A mean as a sum over its count."""
+    body, plates = over_elements(whole, shapes, ranks)
+    return Div(nested("sum", body, plates), count_of(plates))

@@ -11,6 +11,8 @@ from typing import Any
 from mpmath import matrix, mp, mpf
 
 from symbayes.formula import tree as t
+from symbayes.formula.evaluate import evaluate
+from symbayes.formula.exact import exact_value
 from symbayes.model.tidy import decimal
 
 _SHOWN_DIGITS = 10
@@ -83,6 +85,14 @@ def as_lists(value: Any) -> Any:
     if type(value) is matrix:
         return list(value) if 1 in (value.rows, value.cols) else value.tolist()
     return each(lambda item: as_lists(item) if type(item) is matrix else item, value)
+
+
+def gathered(op: str, terms: list[Any]) -> Any:
+    """The sum, product, maximum or minimum of a list, exact where it can be."""
+    over = t.Range("#k", t.ONE, t.number(len(terms)))
+    tree, env = t.Big(op, t.Index(t.Sym("#terms"), (t.Sym("#k"),)), over), {"#terms": terms}
+    exact = exact_value(tree, env)
+    return as_lists(evaluate(tree, env)) if exact is None else exact
 
 
 def as_fraction(value: Any) -> Fraction:
