@@ -82,8 +82,15 @@ def special_count(product: Product) -> int:
     return _special(dict(product.powers))
 
 
+def _elementary(base: Expr, exponent: Expr) -> Power:
+    """B(a, 1) is 1/a."""
+    if is_call(base, "Beta") and ONE in base.args:
+        return base.args[0] * base.args[1], -exponent
+    return base, exponent
+
+
 def tidy(product: Product) -> Product:
-    powers = cancel_gammas(_gathered(product.powers))
+    powers = cancel_gammas(_gathered([_elementary(*power) for power in product.powers]))
     if _special(powers) > 1:
         powers = min((powers, _through_gammas(powers)), key=_special)
     roots = {b: e for b, e in powers.items() if is_half(e)}

@@ -9,7 +9,8 @@ import sympy
 
 from symbayes.algebra.context import Context
 from symbayes.algebra.signs import inequalities, inequality
-from symbayes.explain.document import Document, Inline, Section, Step
+from symbayes.explain.document import Document, Inline, Phrase, Section, Step, formulas_in, say
+from symbayes.explain.notation import SPECIAL
 from symbayes.explain.verify import Verifier
 from symbayes.formula import tree as t
 from symbayes.formula.layout import DATUM, HYPERPARAMETER, Layout
@@ -30,6 +31,7 @@ class Desk:
         self.taken = {*model.names, *indices, *self.plain.ranks}
         self.updated: dict[str, str] = {}
         self._introduced: set[t.Node] = set()
+        self._glossed: set[str] = set()
 
     def fresh(self, *wishes: str) -> t.Sym:
         name = t.fresh_name(wishes, self.taken)
@@ -46,6 +48,17 @@ class Desk:
         arrays = frozenset(name for name, rank in model.ranks.items() if rank)
         axes = {name: len(model.shapes[name]) for name in arrays}
         return Document(title, tuple(sections), self.updated, arrays, axes, frozenset(model.data))
+
+    def gloss(self, *shown: object) -> Phrase | None:
+        """What the special functions in some formulas are, the first time that each appears."""
+        nodes = (node for tree in formulas_in(shown) for node in t.walk(tree))
+        names = dict.fromkeys(node.name for node in nodes if isinstance(node, t.Call))
+        fresh = [name for name in names if name in SPECIAL and name not in self._glossed]
+        self._glossed.update(fresh)
+        functions = tuple(
+            say("gloss.is", sign=SPECIAL[name], function=say(f"function.{name}")) for name in fresh
+        )
+        return say("gloss.here", functions=functions) if fresh else None
 
     def unsettled(self, conditions: Iterable[t.Node]) -> tuple[t.Node, ...]:
         """The conditions that do not provably hold once made-up names are written out."""
@@ -108,7 +121,7 @@ class Desk:
             family.parameters, family.letters or family.parameters, strict=True
         ):
             value = match.arguments[parameter]
-            if value == 0 or (value.is_Symbol and not isinstance(value, Atom)):
+            if value in (0, 1) or (value.is_Symbol and not isinstance(value, Atom)):
                 names[parameter] = value
                 continue
             own = (

@@ -153,6 +153,17 @@ def paragraph(*sentences: Phrase | None) -> Paragraph:
     return Paragraph(tuple(sentence for sentence in sentences if sentence))
 
 
+def run_together(section: Section) -> Section:
+    """With neighbouring paragraphs as one, and none that is empty."""
+    blocks: list[Block] = []
+    for block in section.blocks:
+        if isinstance(block, Paragraph) and blocks and isinstance(last := blocks[-1], Paragraph):
+            blocks[-1] = Paragraph(last.sentences + block.sentences)
+        elif block != Paragraph(()):
+            blocks.append(block)
+    return Section(section.name, section.title, tuple(blocks))
+
+
 def formulas_in(item: object) -> Iterator[Node]:
     """Every whole formula in a document, or in any part of one, in reading order."""
     if isinstance(item, Node):

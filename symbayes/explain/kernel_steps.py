@@ -26,10 +26,15 @@ from symbayes.formula.symbolic import Atom, Expr, to_sympy
 
 
 def kernel_steps(
-    groups: Sequence[Product], kernel: Kernel, desk: Desk, ambient: Support | None = None
+    groups: Sequence[Product],
+    kernel: Kernel,
+    desk: Desk,
+    ambient: Support | None = None,
+    plain: Product | None = None,
 ) -> tuple[list[Step], dict[Expr, t.Node]]:
     """Unverified steps that follow "∝ the product of the groups", and any shorthand that they
-    bring in, as {expression: B/A}. Ends of the support that `ambient` has go without saying."""
+    bring in, as {expression: B/A}. Ends of the support that `ambient` has go without saying.
+    They end in `plain` where that is given, and otherwise in the canonical form."""
     x, layout = kernel.variable, desk.layout
     depends, variable = involving(x), layout(x)
     kept = [group.dependent_part(depends, kernel.context) for group in groups]
@@ -38,18 +43,27 @@ def kernel_steps(
     edges = edge_conditions(kernel, ambient or kernel.support, layout)
     dropping = say("reason.drop", variable=variable)
     squares = [square for square in kernel.squares if square.parts > 1 and square.pull != 0]
-    if len(squares) == 1:
+    if len(squares) == 1 and plain is None:
         return _completing(whole, kernel, squares[0], edges, desk)
     dropped = t.multiply((group.tree(layout, depends, flat=True) for group in kept), "times")
-    final = kernel_line(kernel, edges, layout)
+    final = kernel_line(kernel, edges, layout, plain)
     steps = [Step("drop", "propto", dropped, dropping)]
     if Counter(_factors(final)) == Counter(_factors(dropped)):
         steps = [Step("drop", "propto", final, dropping)]
     else:
         changes_support = len(whole.conditions) > 1 and edges
-        rule = "square" if kernel.squares else "support" if changes_support else "gather"
+        rule = "support" if changes_support else _move(whole, plain or kernel.product(), kernel)
         steps.append(Step(rule, "=?", final, say(f"reason.{rule}", variable=variable)))
     return steps, {}
+
+
+def _move(before: Product, after: Product, kernel: Kernel) -> str:
+    """What takes one line to the next: a new square, powers gathered, or exponents added."""
+    squares = {(square.g - square.centre) ** 2 for square in kernel.squares}
+    old, new = (sympy.Add(*product.exponent).atoms(sympy.Pow) for product in (before, after))
+    if squares & new - old:
+        return "square"
+    return "gather" if Counter(before.powers) != Counter(after.powers) else "exponents"
 
 
 def _factors(tree: t.Node) -> list[t.Node]:
@@ -58,9 +72,11 @@ def _factors(tree: t.Node) -> list[t.Node]:
     )
 
 
-def kernel_line(kernel: Kernel, edges: tuple[t.Node, ...], layout: Layout) -> t.Node:
-    product = kernel.product()
-    return product._replace(conditions=product.conditions + edges).tree(layout, flat=True)
+def kernel_line(
+    kernel: Kernel, edges: tuple[t.Node, ...], layout: Layout, plain: Product | None = None
+) -> t.Node:
+    product = plain or kernel.product()
+    return product._replace(conditions=kernel.support.rest + edges).tree(layout, flat=True)
 
 
 def edge_conditions(kernel: Kernel, ambient: Support, layout: Layout) -> tuple[t.Node, ...]:
@@ -90,9 +106,8 @@ def _completing(
     def halved(terms: list[t.Node]) -> t.Node:
         return t.Neg(t.Mul((t.HALF, t.Add(tuple(terms)) if terms[1:] else t.Group(terms[0]))))
 
-    opened = {
-        term: _opened(-2 * term, square.g, depends, kernel, layout) for term in whole.exponent
-    }
+    in_order = sorted(whole.exponent, key=lambda term: not is_negative(term))
+    opened = {term: _opened(-2 * term, square.g, depends, kernel, layout) for term in in_order}
     quadratic = {term: tree for term, tree in opened.items() if tree is not None}
     beside = whole._replace(exponent=tuple(term for term in opened if term not in quadratic))
     written = line(beside, halved([layout(-2 * term) for term in quadratic]))
@@ -107,29 +122,34 @@ def _completing(
     rest = kernel._replace(terms={b: c for b, c in kernel.terms.items() if b != basis}).product()
     rest = rest._replace(conditions=rest.conditions + edges)
     a, b = desk.fresh("A", "P", "C"), desk.fresh("B", "Q", "D")
-    centre = t.Div(b, a)
+    # B stands for the size of a pull that is negative, so that no line has two minus signs.
+    falls = is_negative(square.pull)
+    pull = -square.pull if falls else square.pull
+
+    def less(tree: t.Node) -> t.Node:
+        return tree if falls else t.Neg(tree)
 
     def braced(expr: Expr, name: t.Sym) -> t.Node:
         tree = layout(expr)
         return t.Brace(t.Group(tree) if isinstance(tree, (t.Add, t.Neg)) else tree, name)
 
     leading = t.Mul((braced(square.precision, a), t.Pow(g, t.TWO)))
-    collected_ = halved([leading, t.Neg(t.Mul((t.TWO, braced(square.pull, b), g)))])
+    collected_ = halved([leading, less(t.Mul((t.TWO, braced(pull, b), g)))])
     completed = t.Add(
         (
-            t.Neg(t.Mul((t.Div(a, t.TWO), t.Pow(t.Add((g, t.Neg(centre))), t.TWO)))),
+            t.Neg(t.Mul((t.Div(a, t.TWO), t.Pow(t.Add((g, less(t.Div(b, a)))), t.TWO)))),
             t.Div(t.Pow(b, t.TWO), t.Mul((t.TWO, a))),
         )
     )
-    distance = t.Pow(t.Add((g, t.Neg(t.Div(b, a, inline=True)))), t.TWO)
+    distance = t.Pow(t.Add((g, less(t.Div(b, a, inline=True)))), t.TWO)
     final = t.Neg(t.Div(distance, t.Div(t.TWO, a, inline=True)))
     steps += [
         Step("collect", "=?", line(rest, collected_), say("reason.collect", variable=g)),
         Step("square", "=", line(rest, completed), say("reason.square")),
         Step("drop", "propto", line(rest, final), say("reason.drop", variable=variable)),
     ]
-    shorthand = {square.centre: t.Div(b, a, True), 1 / square.precision: t.Div(t.ONE, a, True)}
-    return steps, dict(shorthand)
+    centre: t.Node = t.Neg(t.Div(b, a, True)) if falls else t.Div(b, a, True)
+    return steps, {square.centre: centre, 1 / square.precision: t.Div(t.ONE, a, True)}
 
 
 def _opened(term: Expr, g: Expr, depends: Test, kernel: Kernel, layout: Layout) -> t.Node | None:

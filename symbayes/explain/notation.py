@@ -8,8 +8,25 @@ from symbayes.families.family import Family
 from symbayes.formula import tree as t
 from symbayes.formula.layout import Layout
 from symbayes.formula.symbolic import Expr
+from symbayes.model import densities
+from symbayes.model.structure import FamilyLaw, Law, TruncatedLaw
 
 DOTS = t.Const("dots")
+# Functions whose letter a reader cannot be expected to know.
+SPECIAL: dict[str, t.Node] = {
+    "Phi": t.Sym("Phi"),
+    "lowergamma": t.Sym("gamma"),
+    "uppergamma": t.Sym("Gamma"),
+    "betainc": t.Sym("I"),
+    "besselk": t.Sym("K"),
+    "besseli": t.Sym("I"),
+    "hyp1f1": t.Sym("F"),
+    "hyp2f1": t.Sym("F"),
+    "hyperu": t.Sym("U"),
+    "pcfd": t.Sym("D"),
+    "zeta": t.Sym("zeta"),
+    "digamma": t.Sym("psi"),
+}
 
 
 def family_name(family: Family) -> Phrase:
@@ -36,6 +53,17 @@ def integral(body: t.Node, variable: Expr, support: Support, layout: Layout) -> 
     if support.discrete:
         return t.Big("sum", body, t.Range(variable.name, lower, upper))
     return t.Integral(body, layout(variable), lower, upper)
+
+
+def printed_law(law: Law) -> t.Node:
+    """A law after `~`. A truncation names the family's own end where it leaves that end alone."""
+    if isinstance(law, TruncatedLaw) and isinstance(law.base, FamilyLaw):
+        family = law.base.family
+        chain = family.formula(family.support, law.base.arguments)
+        if isinstance(chain, t.Relation):
+            lower, upper = law.lower or chain.operands[0], law.upper or chain.operands[-1]
+            law = TruncatedLaw(law.base, lower, upper)
+    return densities.named(law)
 
 
 def times(front: t.Node, *rest: t.Node) -> t.Node:

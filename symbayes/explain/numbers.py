@@ -39,7 +39,9 @@ def rounded(value: Any, spread: float | None = None, figures: int = 4) -> t.Node
         figures = min(max(number.adjusted() - _decimal(spread).adjusted() + figures - 1, 2), 17)
     text = f"{number:.{figures - 1}e}"
     if -5 <= Decimal(text).adjusted() < max(figures, 7):
-        text = f"{number:.{max(figures - 1 - Decimal(text).adjusted(), 0)}f}"
+        # Beside a spread, 0.9997 keeps its places when it becomes 1.000.
+        leading = (number if spread else Decimal(text)).adjusted()
+        text = f"{number:.{max(figures - 1 - leading, 0)}f}"
     if abs(Decimal(text).adjusted()) > 5000:
         mantissa, _, power = text.partition("e")
         return t.Mul(
@@ -67,6 +69,14 @@ def exact(value: Any) -> t.Node | None:
     return rational(value) if max(abs(value.numerator), value.denominator) < 10**5 else None
 
 
+def as_written(value: Any) -> Any:
+    """A computed number as a fraction, where it is a short decimal but for rounding error."""
+    if not isinstance(value, float) or not math.isfinite(value):
+        return value
+    short = f"{value:.6g}"
+    return Fraction(short) if math.isclose(float(short), value, rel_tol=1e-13) else value
+
+
 def shown(value: Any, spread: float | None = None) -> t.Node:
     """For a table, which says that it rounds: no trailing zeros on what is exact."""
     short = exact(
@@ -88,12 +98,10 @@ def with_numbers(
     return t.substitute(formula, swap), None not in spelled.values()
 
 
-def gives(formula: t.Node, value: Any) -> bool:
-    """Whether a formula with rounded parts still comes to a value, beyond the digits printed."""
+def gives(formula: t.Node, value: Any, spread: float | None = None, figures: int = 4) -> bool:
+    """Whether a formula with rounded parts still comes to a value, in the digits printed."""
     try:
-        return (
-            abs(_decimal(evaluate(formula, {})) - _decimal(value)) <= abs(_decimal(value)) / 10**6
-        )
+        return rounded(evaluate(formula, {}), spread, figures) == rounded(value, spread, figures)
     except Undefined:
         return False
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from symbayes.algebra.context import involving
 from symbayes.algebra.product import product_of
 from symbayes.algebra.support import support_of
+from symbayes.algebra.tidy import tidy
 from symbayes.explain.desk import Desk
 from symbayes.explain.document import Block, Display, Phrase, Section, Step, paragraph, say
-from symbayes.explain.notation import DOTS, range_statement
+from symbayes.explain.notation import DOTS, printed_law, range_statement
 from symbayes.formula import tree as t
 from symbayes.formula.symbolic import Atom, to_sympy
 from symbayes.inference.resolve import Resolution, integral_of
@@ -39,6 +41,7 @@ def opening(resolution: Resolution, desk: Desk) -> Section:
     assumed = tuple(map(_plainly, resolution.model.assumptions))
     rules = [(d.subject, d.law.rule.lower()) for d in draws if isinstance(d.law, RulePrior)]
     notes = paragraph(
+        desk.gloss(*rows),
         *(say(f"opening.{rule}", unknown=subject) for subject, rule in rules),
         say("opening.events", events=events) if events else None,
         say("opening.assumed", conditions=assumed) if assumed else None,
@@ -127,7 +130,8 @@ def written_density(draw: Draw, desk: Desk) -> t.Node:
         return t.Add(
             tuple(product_of(term, desk.context).tree(desk.plain, focus) for term in declared.terms)
         )
-    return product_of(declared, desk.context).tree(desk.plain, focus)
+    product = product_of(declared, desk.context)
+    return (tidy(product) if isinstance(law, TruncatedLaw) else product).tree(desk.plain, focus)
 
 
 def _rows(draw: Draw, resolution: Resolution, desk: Desk) -> Iterator[tuple[Step, ...]]:
@@ -136,7 +140,8 @@ def _rows(draw: Draw, resolution: Resolution, desk: Desk) -> Iterator[tuple[Step
         return
     name, row = density_name(draw, model), []
     if not isinstance(law, DensityLaw):
-        row.append(verifier.stated("model", densities.follows(draw, name.given)))
+        statement = replace(densities.follows(draw, name.given), law=printed_law(law))
+        row.append(verifier.stated("model", statement))
     definitions = []
     if isinstance(law, DensityLaw):
         found, sign, body = resolution.normalising.get(draw.variable), "propto", law.body
@@ -168,10 +173,12 @@ def _has_a_formula(law: Law) -> bool:
 def support_statements(draw: Draw, desk: Desk) -> list[t.Node]:
     model = desk.model
     conditions = list(densities.support(draw.law, draw.subject, model))
-    if not densities.is_discrete(draw.law) or model.ranks.get(draw.variable) or draw.variables[1:]:
+    discrete = densities.is_discrete(draw.law)
+    is_cut = isinstance(draw.law, TruncatedLaw) and draw.subject == draw.element
+    if not (discrete or is_cut) or model.ranks.get(draw.variable) or draw.variables[1:]:
         return conditions
     x = to_sympy(draw.element)
-    support = support_of(conditions, x, True, desk.context.knowing([]))
+    support = support_of(conditions, x, discrete, desk.context.knowing([]))
     statement = range_statement(draw.element, support, desk.plain)
     others = [c for c in conditions if not involving(x)(Atom(c))]
     return conditions if support.rest or statement is None else [statement, *others]

@@ -87,21 +87,19 @@ def _normalising(found: Normalising, draw: Draw, desk: Desk) -> Iterator[Block]:
         if solution.is_closed:
             verifier.equation("normaliser", whole, t.ONE)
         return
-    if solution.is_closed:
-        yield paragraph(say("prior.total"))
-        yield Display(
-            (
-                (
-                    verifier.equation(
-                        "normaliser", whole, found.total.tree(desk.plain, lambda _: False)
-                    ),
-                ),
-            )
-        )
-    yield paragraph(say("prior.divide") if solution.is_closed else say("prior.by_quadrature"))
-    name, total = density_name(draw, desk.model), found.total.tree(desk.plain)
+    name, total = density_name(draw, desk.model), found.total.tree(desk.plain, lambda _: False)
     verifier.means(name, t.Div(written.law.body, total))
-    yield Display(((verifier.equation("density", name, draw.law.body),),))
+    density = verifier.equation("density", name, draw.law.body)
+    # The opening has named the total of the data's density, and shown its integral.
+    letter = next((t.Sym(k) for k, v in verifier.meaning.definitions.items() if v == whole), None)
+    if solution.is_closed:
+        yield paragraph(say("prior.constant" if letter else "prior.total"))
+        yield Display(((verifier.equation("normaliser", letter or whole, total),),))
+        yield paragraph(desk.gloss(total), say("prior.divide"))
+        yield Display(((density,),))
+    elif letter is None:
+        yield paragraph(say("prior.by_quadrature"))
+        yield Display(((density,),))
 
 
 def _jacobian(draw: Draw, resolution: Resolution, desk: Desk) -> Iterator[Block]:
@@ -204,9 +202,8 @@ def conjugate_blocks(form: Form, prior: Conjugate, draw: Draw, desk: Desk) -> It
     edges = Product(conditions=prior.product.conditions)
     lines = [prior.product.tree(layout), kernel.product().times(edges).tree(layout, flat=True)]
     yield paragraph(say("form.prior", unknown=draw.element))
-    yield verifier.chain(
-        name, [Step("conjugate", "propto", line) for line in dict.fromkeys(lines)], [draw.variable]
-    )
+    signs = zip(dict.fromkeys(lines), ("propto", "=?"), strict=False)
+    yield verifier.chain(name, [Step("conjugate", s, line) for line, s in signs], [draw.variable])
     if isinstance(draw.law, FamilyLaw):
         yield paragraph(
             say("form.family", family=family_name(draw.law.family), law=densities.follows(draw))

@@ -42,7 +42,7 @@ def _units(tree: t.Node) -> Iterator[t.Node]:
 
 
 def put_in(
-    left: t.Node, formula: t.Node, desk: Desk, spread: float | None = None, rule: str = "numbers"
+    left: t.Node, formula: t.Node, desk: Desk, spread: float | None = None, figures: int = 5
 ) -> Step | None:
     """left = the formula with numbers = its value. None where values are lacking."""
     values, formula = desk.model.values, desk.layout.aliased(formula)
@@ -54,21 +54,23 @@ def put_in(
         n is not None and not isinstance(n, list) for n in numbers.values()
     ):
         # Rounded parts get as many digits as it takes for the printed line to give the result.
-        for figures in (6, 8, 12):
-            written, is_exact = with_numbers(formula, numbers, figures)
+        for digits in (5, 6, 7, 9, 12):
+            written, is_exact = with_numbers(formula, numbers, digits)
             if t.free_names(written) or sum(1 for _ in t.walk(written)) > _LONGEST_FORMULA:
                 break
-            if is_exact or gives(written, value):
-                return worked_out(rule, left, value, written, is_exact, spread, figures=5)
-    return worked_out(rule, left, value, spread=spread, figures=5)
+            if is_exact or gives(written, value, spread, figures):
+                return worked_out("numbers", left, value, written, is_exact, spread, figures)
+    return worked_out("numbers", left, value, spread=spread, figures=figures)
 
 
 def number_cell(numbers: Mapping[str, Any], name: str, spread: float | None) -> Inline:
     value = numbers.get(name, "")
     if isinstance(value, str):
-        return say("numbers.undecided") if name in ("mean", "sd") else ""
+        return say("numbers.undecided") if name in ("mean", "sd") else "–"
     if value is None:
-        return say("numbers.none")
+        return (
+            t.INFINITY if name == "sd" and numbers.get("mean") is not None else say("numbers.none")
+        )
     if isinstance(value, (list, tuple)):
         return t.call("interval", *(shown(end, spread) for end in value))
     return shown(value, spread)
@@ -102,5 +104,5 @@ def summary_table(rows: Sequence[tuple[Inline, Mapping[str, Any]]]) -> Table:
 
 
 def table_notes(rows: Sequence[tuple[Inline, Mapping[str, Any]]]) -> Phrase | None:
-    lacking = any(numbers.get(name, 0) is None for _, numbers in rows for name in ("mean", "sd"))
+    lacking = any(numbers.get("mean", 0) is None for _, numbers in rows)
     return say("numbers.none_means") if lacking else None

@@ -79,9 +79,3 @@ def _maps_onto(
                 tolerance = 1e-2
     pairs = zip(sorted(images), (meaning(end, point) for end in ends), strict=True)
     return all(abs(squashed(image) - squashed(end)) < tolerance for image, end in pairs)
-
-
-def unit_density(solution: Solution, desk: Desk) -> Density:
-    """The kernel itself. Lines that are linear in its integral can be checked in units of that."""
-    kernel = solution.kernel
-    return density_on(kernel.product().tree(desk.plain, flat=True), kernel, desk)

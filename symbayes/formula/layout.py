@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from math import gcd
@@ -61,8 +61,17 @@ class Layout:
             return t.call("exp", self.signed(expr.args[0]))
         if not isinstance(expr, sympy.Function):
             raise ArithmeticError(f"{expr} is not a real number")
+        if is_call(expr, "Phi") and expr.args[0].is_Add:
+            return t.call("Phi", self._standardised(expr.args[0]))
         args = sorted(expr.args, key=self.rank) if is_call(expr, "max", "min") else expr.args
         return t.Call(type(expr).__name__, tuple(map(self, args)))
+
+    def _standardised(self, total: Expr) -> t.Node:
+        """(c - θ)/2, where SymPy has multiplied the half through."""
+        scales = {abs(term.as_coeff_Mul()[0]) for term in total.args if term.free_symbols}
+        if len(scales) != 1 or (scale := scales.pop()) >= 1:
+            return self(total)
+        return t.Div(self(total / scale), rational(Fraction(scale.q, scale.p)))
 
     def aliased(self, tree: t.Node) -> t.Node:
         if not self.aliases or tree in self.aliases:
@@ -79,9 +88,12 @@ class Layout:
         return self(expr)
 
     def ordered_terms(self, expr: Expr) -> list[Expr]:
-        terms = sorted(
-            sympy.Add.make_args(expr), key=lambda e: (self.rank(e), _degree(e), size(e), _text(e))
-        )
+        def place(term: Expr) -> tuple[object, ...]:
+            return self.rank(term), _degree(term), size(term.as_coeff_Mul()[1]), _text(term)
+
+        terms = sorted(sympy.Add.make_args(expr), key=place)
+        if _is_long_polynomial(terms):
+            terms[:-1] = reversed(terms[:-1])
         if len(terms) == 2 and terms[1] == 1 and not _is_short(terms[0]):
             terms.reverse()
         first = next((term for term in terms if not is_negative(term)), terms[0])
@@ -89,8 +101,10 @@ class Layout:
 
     def _sum(self, expr: Expr) -> t.Node:
         denominators = {term.as_coeff_Mul()[0].as_numer_denom()[1] for term in expr.args}
-        if denominators == {2} and all(map(_is_short, expr.args)):
-            return signed_quotient(self.signed(2 * expr), t.TWO)
+        if len(denominators) == 1 and all(map(_is_short, expr.args)):
+            (shared,) = denominators
+            if shared > 1 and shared % 5:
+                return signed_quotient(self.signed(shared * expr), t.number(shared.p))
         return t.Add(tuple(map(self, self.ordered_terms(expr))))
 
     def _product(self, expr: Expr) -> t.Node:
@@ -101,7 +115,8 @@ class Layout:
             base, exponent = factor.args if factor.is_Pow else (factor, sympy.S.One)
             powers[base] = powers[base] + exponent if base in powers else exponent
         for base, exponent in powers.items():
-            if base.is_Add and exponent.is_Integer and all_negative(base):
+            is_rate = exponent == 1 and len(powers) == 2 and self._is_falling_rate(base, powers)
+            if base.is_Add and exponent.is_Integer and (is_rate or all_negative(base)):
                 base, coefficient = -base, coefficient * (-1) ** exponent
             if base.is_Add and exponent.is_Integer and (content := _content(base)) > 1:
                 base, coefficient = base / content, coefficient * sympy.Integer(content) ** exponent
@@ -122,6 +137,13 @@ class Layout:
             side.insert(sum(not isinstance(f, (t.Call, t.Big)) for f in side), root)
         laid_out = fraction(Fraction(abs(coefficient.p), coefficient.q), above, below)
         return t.Neg(laid_out) if coefficient.p < 0 else laid_out
+
+    def _is_falling_rate(self, base: Expr, factors: Iterable[Expr]) -> bool:
+        """The T - b of (T - b)θ, which reads as -(b - T)θ: a prior's constant keeps its sign."""
+        if not (base.is_Add and self.rank(base) < UNKNOWN <= max(map(self.rank, factors)) < 9):
+            return False
+        priors = [term for term in base.args if self.rank(term) < CONSTANT]
+        return bool(priors) and all(map(is_negative, priors))
 
     def _factors(self, powers: list[tuple[Expr, Expr]]) -> list[t.Node]:
         def place(power: tuple[Expr, Expr]) -> tuple[object, ...]:
@@ -244,9 +266,16 @@ def _degree(term: Expr) -> float:
     )
 
 
+def _is_long_polynomial(terms: list[Expr]) -> bool:
+    """θ² + 4θ + 2 runs downwards, or else its number would seem out of place at the end."""
+    if len(terms) < 3 or not terms[-1].is_Number or _degree(terms[-2]) == 1:
+        return False
+    return len({symbol for term in terms for symbol in term.free_symbols}) == 1
+
+
 def _is_short(term: Expr) -> bool:
     return all(factor.is_Symbol for factor in term.as_coeff_mul()[1])
 
 
 def _text(expr: Expr) -> str:
-    return expr.name if expr.is_Symbol else " ".join(sorted(names_in(expr)))
+    return expr.name if expr.is_Symbol else " ".join(sorted(s.name for s in expr.free_symbols))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import sympy
@@ -39,12 +40,18 @@ def absolute_loss(question: Question) -> Expr | None:
     return next((g for g in targets if not involving(d)(g)), None)
 
 
+def bayes_factor(chances: Sequence[float]) -> float | None:
+    """From an event's and its complement's probabilities, after the data and then before."""
+    after, against, before, before_against = chances
+    is_finite = against and before and before_against
+    return after / against * before_against / before if is_finite else None
+
+
 def numeric_answer(
     question: Question,
     law: Distribution,
     variable: str,
     values: Values,
-    prior: Distribution | None = None,
     others: tuple[str, ...] = (),
 ) -> Any:
     """None where it is infinite or lacks values. `others` are names that `law` also knows."""
@@ -60,11 +67,6 @@ def numeric_answer(
     def mean_of(tree: t.Node) -> float | None:
         return law.mean() if tree == t.Sym(variable) else law.expectation(tree, variable, env)
 
-    def odds(of: Distribution) -> tuple[float, float]:
-        return of.probability(subject, variable, env), of.probability(
-            t.call("not", subject), variable, env
-        )
-
     match question.kind:
         case "P":
             return law.probability(subject, variable, env)
@@ -76,13 +78,6 @@ def numeric_answer(
             return float(law_of(subject).quantile(float(level)))
         case "interval" | "hpd":
             return list(getattr(law_of(subject), question.kind)(float(level)))
-        case "BF" if prior is not None:
-            (after, against), (before, before_against) = odds(law), odds(prior)
-            return (
-                after / against * before_against / before
-                if against and before and before_against
-                else None
-            )
         case "estimate":
             bound = Question("estimate", subject, None, question.place, question.decision)
             if (target := absolute_loss(bound)) is not None:

@@ -10,16 +10,24 @@ import sympy
 from symbayes.algebra.context import Context, involving
 from symbayes.algebra.kernel import kernel_on
 from symbayes.algebra.product import Product, power_of, product_of
-from symbayes.algebra.rearrange import ONE, collected, derivative, multiplied_out, neatest
+from symbayes.algebra.rearrange import (
+    ONE,
+    collected,
+    common_factor,
+    derivative,
+    multiplied_out,
+    neatest,
+)
 from symbayes.algebra.signs import comparisons
 from symbayes.algebra.support import Support, support_of
 from symbayes.algebra.tidy import tidy
 from symbayes.families.family import Family
+from symbayes.families.integrals import NAMELESS
 from symbayes.formula import tree as t
 from symbayes.formula.symbolic import Atom, Expr, to_sympy
 from symbayes.inference.change import Change
 from symbayes.inference.recognise import no_values, unproved
-from symbayes.inference.solve import Solution, solve
+from symbayes.inference.solve import Solution, solve, value_at
 
 
 class Moment(NamedTuple):
@@ -33,6 +41,7 @@ class NamedLaw(NamedTuple):
     """A family, with names or formulas for its arguments, as the law of `x`.
 
     With a `change`, it is the law of that function of `x`, which lives on the `range_`.
+    With a `mass`, it is cut down to that range, to which the family gives that probability.
     """
 
     family: Family
@@ -41,6 +50,30 @@ class NamedLaw(NamedTuple):
     context: Context
     change: Change | None = None
     range_: Support | None = None
+    mass: Product | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the family's declared summaries carry over to `x`."""
+        return self.mass is None and self.family not in NAMELESS and self._stretch is not None
+
+    @property
+    def _stretch(self) -> Expr | None:
+        """dx/du, where that is a positive constant."""
+        if self.change is None:
+            return ONE
+        new = self.change.kernel.variable
+        slope = derivative(self.change.inverse, new)
+        return slope if not slope.has(new) and self.context.positive(slope) else None
+
+    def summary(self, what: str) -> t.Node:
+        """The declared mean, variance, mode or median, taken back through a shift or a scale."""
+        own, layout = self.formula(getattr(self.family, what)), self.context.layout
+        if self.change is None:
+            return own
+        if what == "variance":
+            return t.Mul((t.Pow(layout(self._stretch), t.TWO), own))
+        return t.substitute(layout(self.change.inverse), {layout(self.change.kernel.variable): own})
 
     def formula(self, text: str) -> t.Node:
         trees = {name: self.context.layout(value) for name, value in self.arguments.items()}
@@ -52,7 +85,11 @@ class NamedLaw(NamedTuple):
         context, layout = self.context, self.context.layout
         inside = self.support().condition(layout(self.x), layout)
         product = product_of(self.formula(self.family.density), context)
-        if self.change:
+        if self.mass:
+            product = tidy(self.mass.raised(-ONE).times(product))
+        if self.change and self._stretch is not None:
+            product = product.times(power_of(self._stretch, -ONE))
+        elif self.change:
             slope = neatest(derivative(self.change.forward, self.x))
             slope *= context.also(self.support().facts(self.x)).sign(slope) or 1
             kernel = kernel_on(product.times(power_of(slope)), self.x, self.support(), context)
@@ -65,13 +102,13 @@ class NamedLaw(NamedTuple):
 
     def declared(self, what: str) -> Moment | None:
         """The mean, variance, mode or median. None where it has no formula or does not exist."""
-        if self.change:
+        if not self.is_whole:
             return None
         text, exists = getattr(self.family, what), getattr(self.family, f"{what}_exists", "")
         conditions = comparisons(self.formula(exists)) if exists else ()
         requires = unproved(conditions, self.context, no_values)
         return (
-            Moment(to_sympy(self.formula(text)), requires)
+            Moment(to_sympy(self.summary(what)), requires)
             if text and requires is not None
             else None
         )
@@ -96,6 +133,28 @@ class NamedLaw(NamedTuple):
         requires = dict.fromkeys(condition for moment in found for condition in moment.requires)
         return Moment(neatest(total), tuple(requires), tuple(s for m in found for s in m.solutions))
 
+    def accepts(self, integral: Solution) -> bool:
+        """Whether an integral against this law is no more exotic than the law itself."""
+        if integral.is_named or integral.match is None:
+            return integral.is_named
+        is_cut = self.mass is not None and integral.match.family not in NAMELESS
+        return is_cut or self.family in NAMELESS
+
+    def _mean_by_parts(self) -> Moment | None:
+        """Where the log density is one square, (x - centre) p is a multiple of p's derivative."""
+        density, support = self.density().unconditional(), self.support()
+        kernel = kernel_on(density, self.x, support, self.context)
+        if len(kernel.terms) != 1 or [square.g for square in kernel.squares] != [self.x]:
+            return None
+        (square,) = kernel.squares
+        heights = [
+            side * value_at(density, self.x, end, self.context).expression()
+            for end, side in zip(support[:2], (1, -1), strict=True)
+            if not end.is_infinite
+        ]
+        shared, rest = common_factor(sympy.Add(*heights)) if heights[1:] else (heights[0], ONE)
+        return Moment(square.centre + sympy.Mul(shared, rest, 1 / square.precision))
+
     def _of_term(self, part: Expr) -> Moment | None:
         if part == 1:
             return Moment(ONE)
@@ -103,12 +162,24 @@ class NamedLaw(NamedTuple):
             self.declared(what) if part in (self.x, self.x**2) else None
             for what in ("mean", "variance")
         )
-        if part == self.x and not self.change:
+        if part == self.x and self.is_whole:
             return mean
+        if part == self.x and self.mass and (by_parts := self._mean_by_parts()):
+            return by_parts
         if mean and variance:
             return Moment(variance.value + mean.value**2, variance.requires)
         product = power_of(part).times(self.density())
         solution = solve(product, self.x, self.context, self.family.discrete, self.family)
-        if not solution.is_named or solution.total is not None:
+        if not self.accepts(solution) or solution.total is not None:
             return None
         return Moment(solution.integral().expression(), solution.requires, (solution,))
+
+
+def law_in(solution: Solution, names: Mapping[str, Expr], context: Context) -> NamedLaw | None:
+    """A solution's law, with `names` for its arguments."""
+    kernel, match, change = solution.kernel, solution.match, solution.change
+    if match is None:
+        return None
+    mass = match.share(kernel.context, names) if match.truncated else None
+    range_ = kernel.support if change or mass else None
+    return NamedLaw(match.family, names, kernel.variable, context, change, range_, mass)

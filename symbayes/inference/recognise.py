@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
+from math import lcm
 from typing import NamedTuple
 
 import sympy
@@ -68,10 +69,12 @@ class Match(NamedTuple):
         arguments = arguments or self.arguments
         swap = {_hole(name): value for name, value in arguments.items()}
         whole = signature(self.family).constant.replacing(swap).raised(-ONE)
-        if not self.truncated:
-            return whole
+        return whole.times(self.share(context, arguments)) if self.truncated else whole
+
+    def share(self, context: Context, arguments: Mapping[str, Expr]) -> Product:
+        """The `mass` in factors, some of which cancel with the family's own constant."""
         mass = self.mass(context, arguments)
-        return whole.times(*map(power_of, common_factor(mass) if mass.is_Add else [mass]))
+        return Product().times(*map(power_of, common_factor(mass) if mass.is_Add else [mass]))
 
     def mass(self, context: Context, arguments: Mapping[str, Expr]) -> Expr:
         """The probability that the whole family gives to the window."""
@@ -285,9 +288,9 @@ def stated(claim: Inequality, context: Context) -> t.Node:
     terms = sympy.Add.make_args(claim.gap)
     small = -sympy.Add(*(term for term in terms if term.could_extract_minus_sign()))
     large, weak = claim.gap + small, "" if claim.strict else "="
-    scale = sympy.lcm([term.as_coeff_Mul()[0].q for term in terms if term.free_symbols] or [1])
-    scale = scale if scale == 2 else 1
-    large, small = context.layout(large * scale), context.layout(small * scale)
+    if lcm(*(term.as_coeff_Mul()[0].q for term in terms if term.free_symbols)) == 2:
+        large, small = 2 * large, 2 * small
+    large, small = context.layout(large), context.layout(small)
     if t.free_names(large):
         return t.relate(large, ">" + weak, small)
     return t.relate(small, "<" + weak, large)

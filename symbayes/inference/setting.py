@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -41,6 +41,7 @@ def context_of(model: Model) -> Context:
     tests += [t.relate(p.upper, ">=", t.ONE) for p in plates if isinstance(p.upper, t.Sym)]
     sizes = {n for shape in model.shapes.values() for n in shape if isinstance(n, t.Sym)}
     tests += [t.relate(size, ">=", t.ONE) for size in sorted(sizes, key=lambda size: size.name)]
+    tests += _counts(model)
     lengths = {name: shape[0] for name, shape in model.shapes.items() if len(shape) == 1}
     known = inequalities(dict.fromkeys(tests))
     return Context(
@@ -50,6 +51,16 @@ def context_of(model: Model) -> Context:
         layout_of(model),
         [*_hints(model), *_multipliers(known, model)],
     )
+
+
+def _counts(model: Model) -> Iterator[t.Node]:
+    """That the entries of a vector of counts are not negative, where they can be listed."""
+    for condition in conditions(model):
+        match condition.test:
+            case t.Call("composition", (t.Sym(name) as counts, _)):
+                length = model.shapes[name][0]
+                for k in range(int(length.value) if isinstance(length, t.Num) else 0):
+                    yield t.relate(t.Index(counts, (t.number(k + 1),)), ">=", t.ZERO)
 
 
 def _is_scalar(test: t.Node, model: Model) -> bool:

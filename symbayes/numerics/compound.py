@@ -103,6 +103,8 @@ class Compound(Distribution):
     def _confirms(self, x: Array) -> bool:
         """Whether the sketch has the right tails at these points."""
         x = np.unique(np.append(x, x - 1) if self.discrete else x)
+        if all(self.lower <= at < self.upper and self._sketch.is_exact_at(at) for at in x):
+            return True
         true, rough = np.array(self.tails(x)), np.array(self._sketch.tails(x))
         return bool(np.all(abs(rough - true) <= 1e-8 * true))
 
@@ -221,6 +223,19 @@ class Compound(Distribution):
             return self._law.probability(condition, self._variable, env)
         event = t.call("indicator", self._renamed(condition, variable))
         return min(self._sure(self._inner(event), env), 1.0)
+
+    def within(self, lower: Node | None, upper: Node | None, env: Env = NOTHING) -> float:
+        """P(lower <= draw <= upper), where the ends may be formulas in the parameter."""
+
+        def tail(at: Node, above: bool) -> Node:
+            return t.substitute(self._tail_tree(above), {_AT: at})
+
+        if lower is None:
+            return min(self._sure(t.ONE if upper is None else tail(upper, False), env), 1.0)
+        share = tail(t.Add((lower, t.Neg(t.ONE))) if self.discrete else lower, True)
+        if upper is not None:
+            share = t.call("max", t.ZERO, t.Add((share, t.Neg(tail(upper, True)))))
+        return min(self._sure(share, env), 1.0)
 
     def between(self, a: Any, b: Any) -> float:
         if self.discrete and 0 < mp.floor(precise(b)) - mp.floor(precise(a)) <= 2:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from math import floor, log10
 from typing import Any
 
 from symbayes.explain.document import Block, Display, Inline, Phrase, Section, Step, paragraph, say
 from symbayes.explain.notation import family_name
 from symbayes.explain.numbers import rounded, shown, worked_out
+from symbayes.explain.odds import factor_blocks
 from symbayes.explain.several.polish import polished
 from symbayes.explain.several.sheet import Sheet
 from symbayes.explain.summary import given_values, number_cell, put_in, summary_table, table_notes
 from symbayes.families.registry import lookup
 from symbayes.formula import tree as t
+from symbayes.formula.evaluate import evaluate
 from symbayes.inference.findings import LawFound
 from symbayes.inference.several.questions import combination_in
 from symbayes.inference.several.summaries import Summary
@@ -171,6 +173,9 @@ def questions_section(sheet: Sheet, answers: Sequence[Answer]) -> Section | None
 def _answer(answer: Answer, sheet: Sheet) -> Iterator[Block]:
     question, value = answer.question, answer.value
     kind, subject = question.kind, question.subject
+    if kind == "BF" and answer.lack != "conditionals":
+        yield from factor_blocks(answer, sheet.data)
+        return
     name: Inline = sheet.quantity(kind, subject, *filter(None, [question.level]))
     if kind in ("interval", "hpd"):
         name = say(f"ask.{kind}_of", subject=subject, level=question.level or "")
@@ -200,8 +205,8 @@ def _answer(answer: Answer, sheet: Sheet) -> Iterator[Block]:
 def _figures(value: float, kind: str) -> int:
     """Four, and more where they would hide a probability's distance from 1."""
     if kind == "P" and 0.99 < value < 1:
-        return min(2 - floor(log10(1 - value)), 10)
-    return 4 if abs(value) < 100 else min(floor(log10(abs(value))) + 3, 12)
+        return min(2 - math.floor(math.log10(1 - value)), 10)
+    return 4 if abs(value) < 100 else min(math.floor(math.log10(abs(value))) + 3, 12)
 
 
 def _law_sentence(subject: t.Node, law: LawFound) -> Phrase:
@@ -223,12 +228,11 @@ def _with_parameters(subject: t.Node, law: LawFound) -> Phrase | None:
     values = {name: float(value) for name, value in law.values.items()}
     # A centre needs as many places as the spread beside it.
     spread = values.get("scale") or values.get("var", 0) ** 0.5
-    parameters = tuple(
-        say(
-            "several.parameter",
-            name=say(f"parameter.{name}"),
-            value=shown(value, (spread if name in ("loc", "mean") else abs(value)) / 10),
-        )
+    numbers = tuple(
+        shown(value, (spread if name in ("loc", "mean") else abs(value)) / 10)
         for name, value in values.items()
     )
-    return say("several.law_is", subject=subject, family=family_name(family), parameters=parameters)
+    pairs = zip(numbers, values.values(), strict=True)
+    is_exact = all(math.isclose(evaluate(n, {}), value, rel_tol=1e-13) for n, value in pairs)
+    key = "several.law_is" if is_exact else "several.law_is_about"
+    return say(key, subject=subject, law=t.Named(family.name, numbers))

@@ -9,20 +9,21 @@ import sympy
 from symbayes.algebra.product import Product
 from symbayes.algebra.rearrange import collected, derivative
 from symbayes.algebra.support import Support
+from symbayes.algebra.tidy import tidy
 from symbayes.explain.desk import Desk
-from symbayes.explain.document import Step
+from symbayes.explain.document import Phrase, Step, say
 from symbayes.explain.kernel_steps import edge_conditions
 from symbayes.explain.notation import integral
 from symbayes.explain.witnesses import density_of
 from symbayes.formula import tree as t
 from symbayes.formula.symbolic import Expr, to_sympy
-from symbayes.inference.moments import Moment, NamedLaw
+from symbayes.inference.moments import Moment, NamedLaw, law_in
 from symbayes.inference.setting import assuming, relied_on
 from symbayes.inference.single.likelihood_peak import peak_of
 from symbayes.inference.single.posterior import Posterior
 from symbayes.inference.single.summary import summary_of
 from symbayes.model import densities
-from symbayes.model.structure import FamilyLaw
+from symbayes.model.structure import FamilyLaw, TruncatedLaw
 
 
 class Board(Desk):
@@ -41,7 +42,7 @@ class Board(Desk):
             "likelihood" if len(seen) < len(self.given) else "P", self.given, (self.unknown,)
         )
         self.prior = t.Quantity("prior", (self.unknown,))
-        self.marginal = t.Quantity("marginal", self.given)
+        self.marginal = t.Quantity("marginal" if len(seen) < len(self.given) else "P", self.given)
         self.joint = t.Mul((self.likelihood, self.prior))
         self.ambient = self._ambient()
         self.names: Mapping[str, Expr] = {}
@@ -50,7 +51,11 @@ class Board(Desk):
         """The MLE as it was printed."""
         self.summary = summary_of(facts, self.peak)
         self.total: t.Node | None = None
-        """For a sum of kernels, its integral in made-up names."""
+        """For a sum of kernels or an unrecognised one, its integral in made-up names."""
+        self.plain_kernel: Product | None = None
+        """An unrecognised kernel, as it was printed."""
+        self.components: list[tuple[t.Node, NamedLaw | Expr]] = []
+        """The weights of a mixture, each with its whole family or its point."""
         self.to_work_out: list[tuple[t.Node, t.Node]] = []
         """Names and their formulas, for the section that puts in the numbers."""
 
@@ -81,16 +86,37 @@ class Board(Desk):
         facts = self.facts
         kernel = facts.solution.kernel._replace(support=facts.prior_support)
         edges = edge_conditions(kernel, self.ambient, self.plain)
-        return facts.prior._replace(conditions=(*edges, *facts.prior_support.rest))
+        is_moved = facts.prior_draw.subject != facts.prior_draw.element
+        prior = (
+            tidy(facts.prior)
+            if is_moved or isinstance(facts.prior_draw.law, TruncatedLaw)
+            else facts.prior
+        )
+        return prior._replace(conditions=(*edges, *facts.prior_support.rest))
+
+    @property
+    def closed_law(self) -> NamedLaw | None:
+        """The posterior, where it has one formula: perhaps truncated, or without a name."""
+        return law_in(self.facts.solution, self.names, self.context)
 
     @property
     def law(self) -> NamedLaw | None:
-        """The posterior, where it or a continuous function of it is a whole family."""
-        solution, x = self.facts.solution, self.facts.x
-        if not (solution.match and solution.is_named) or (solution.change and self.facts.discrete):
-            return None
-        range_ = solution.kernel.support if solution.change else None
-        return NamedLaw(solution.match.family, self.names, x, self.context, solution.change, range_)
+        """The posterior, where it or a function of it is a whole family."""
+        return self.closed_law if self.facts.solution.is_named else None
+
+    @property
+    def has_masses(self) -> bool:
+        """Whether some values have a probability of their own, so that no integral covers them."""
+        return any(part.point is not None for part in self.facts.solution.parts)
+
+    @property
+    def is_bounded(self) -> bool:
+        return not any(end.is_infinite for end in self.facts.solution.kernel.support[:2])
+
+    def averaged(self, tree: t.Node, over: Support | None = None) -> t.Node:
+        """The integral or sum of a formula times the posterior density."""
+        support = over or (self.law.support() if self.law else self.facts.solution.kernel.support)
+        return integral(t.multiply([tree, self.posterior]), self.facts.x, support, self.layout)
 
     @property
     def has_labels(self) -> bool:
@@ -104,6 +130,13 @@ class Board(Desk):
             )
         )
 
+    def provided(self) -> Phrase | None:
+        """Under a proper prior the conditions are the formula's, and not the posterior's."""
+        facts = self.facts
+        needed = [c for c in facts.propriety.requires if not facts.holds_almost_surely(c)]
+        key = "posterior.formula_if" if facts.prior_propriety.proper else "posterior.provided"
+        return say(key, conditions=tuple(map(self.layout.aliased, needed))) if needed else None
+
     def declared(self, what: str) -> Moment | None:
         """The posterior's mean, variance, mode or median, if it has a formula and can exist."""
         moment = self.law.declared(what) if self.law else None
@@ -111,39 +144,55 @@ class Board(Desk):
             return moment and moment._replace(requires=())
         return None if self.rules_out(requires) else moment._replace(requires=requires)
 
+    def mixed(self, expr: Expr) -> tuple[t.Node, tuple[t.Node, ...]] | None:
+        """Under a mixture, the weighted sum of the parts' expectations, and what that needs."""
+        terms, requires = [], list[t.Node]()
+        for weight, part in self.components:
+            if not isinstance(part, NamedLaw):
+                value = expr.xreplace({self.facts.x: part})
+            elif (moment := part.expectation(expr)) and not self.rules_out(moment.requires):
+                value, requires = moment.value, [*requires, *moment.requires]
+                meaning = self._expected(self.plain(expr), moment, part, self._density(part))
+                self.verifier.equation("mean", meaning, self.plain(value), given=requires)
+            else:
+                return None
+            if value.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
+                return None
+            terms += [t.multiply([weight, self.layout(value)])] if value != 0 else []
+        return (t.add(terms), self.unsettled(requires)) if self.components else None
+
+    def _density(self, law: NamedLaw) -> t.Node:
+        return law.density().unconditional().tree(self.plain)
+
     def quantity(self, role: str, *of: t.Node) -> t.Quantity:
         return t.Quantity(role, of or (self.unknown,), () if role in ("mle", "map") else self.given)
 
     def expectation(self, tree: t.Node, moment: Moment) -> t.Quantity:
         """E[tree | x], meaning the family's declared moments or else the integral itself."""
-        law, name = self.law, self.quantity("E", tree)
+        law, name = self.closed_law, self.quantity("E", tree)
         assert law is not None
+        self.verifier.means(name, self._expected(tree, moment, law, self.posterior))
+        return name
+
+    def _expected(self, tree: t.Node, moment: Moment, law: NamedLaw, density: t.Node) -> t.Node:
         for solution in moment.solutions:
             self.verifier.witness(density_of(solution, self))
-        if moment.solutions:
+        if not self.facts.depends(to_sympy(tree)):
+            return tree
+        if moment.solutions or not law.is_whole:
             terms = collected(to_sympy(tree), self.facts.depends).items()
-            parts = (
-                integral(
-                    t.Mul((self.plain(c * part), self.posterior)), law.x, law.support(), self.plain
-                )
-                for part, c in terms
-            )
-            self.verifier.means(name, t.add(parts))
-            return name
+            bodies = (t.Mul((self.plain(c * part), density)) for part, c in terms)
+            return t.add(integral(body, law.x, law.support(), self.plain) for body in bodies)
         # Here the formula is at most quadratic: E g = g(mean) + g'' var/2.
-        mean = law.formula(law.family.mean)
+        mean = law.summary("mean")
         here, ahead, behind = (
             t.substitute(tree, {self.unknown: t.Add((mean, t.number(k)))}) for k in (0, 1, -1)
         )
         bend = t.Add((ahead, behind, t.Neg(t.Mul((t.TWO, here)))))
         is_linear = derivative(derivative(to_sympy(tree), law.x), law.x) == 0
-        self.verifier.means(
-            name,
-            here
-            if is_linear
-            else t.Add((here, t.Mul((t.HALF, bend, law.formula(law.family.variance))))),
-        )
-        return name
+        if is_linear:
+            return here
+        return t.Add((here, t.Mul((t.HALF, bend, law.summary("variance")))))
 
     def noted(self, steps: list[Step]) -> list[Step]:
         """Definitions, remembered so that their numbers are given later."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from symbayes.explain.document import Document, Section
+from symbayes.explain.document import Document, Section, run_together
 from symbayes.explain.opening import opening
 from symbayes.explain.priors import prior_sections
 from symbayes.explain.single.board import Board
@@ -32,14 +32,14 @@ def derive_single(model: Model) -> tuple[Findings, Document]:
     predictions, answers = {}, []
     if facts.status != "improper":
         for name, future in futures_of(facts).items():
-            predictions[name] = predict(future, facts, board.law, board.expanded)
+            predictions[name] = predict(future, facts, board.closed_law, board.expanded)
         answers = [answer_to(question, facts, predictions) for question in model.questions]
         sections += [
             estimates_section(board),
             evidence_section(board),
             prediction_section(board, list(predictions.values())),
             numbers_section(board, list(predictions.values())),
-            questions_section(board, answers),
+            questions_section(board, answers, list(predictions.values())),
         ]
-    document = board.document(title_of(model), filter(None, sections))
+    document = board.document(title_of(model), map(run_together, filter(None, sections)))
     return findings_of(facts, board.summary, predictions, answers), document

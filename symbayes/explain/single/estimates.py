@@ -14,6 +14,7 @@ from symbayes.algebra.rearrange import derivative, is_zero, neatest, over_one_ba
 from symbayes.errors import Undecided
 from symbayes.explain.document import Block, Display, Section, Step, paragraph, say
 from symbayes.explain.meaning import Point
+from symbayes.explain.notation import family_name
 from symbayes.explain.single.board import Board
 from symbayes.formula import tree as t
 from symbayes.formula.layout import HYPERPARAMETER, size
@@ -33,11 +34,12 @@ def estimates_section(board: Board) -> Section | None:
     # With no values at which to check it, an estimate is left to the numbers.
     with suppress(Undecided):
         blocks += list(_maximum_likelihood(board))
-    if law := board.law:
-        with suppress(Undecided):
-            blocks += list(_mean(board, law) if law.change else _summaries(board, law))
-    blocks += _least_risk(board)
-    if law:
+    means: list[Block] = []
+    with suppress(Undecided):
+        law = board.closed_law
+        means = list(_summaries(board, law) if law and law.is_whole else _mean(board, law))
+    blocks += [*means, *_least_risk(board)] if means else _by_integration(board)
+    if board.law:
         with suppress(Undecided):
             blocks += list(_weighted_average(board))
     return Section("estimates", say("title.estimates"), tuple(blocks)) if blocks else None
@@ -62,10 +64,18 @@ def _is_highest(board: Board, quantity: t.Node, at: t.Node, point: Point) -> boo
 def _maximum_likelihood(board: Board) -> Iterator[Block]:
     peak, verifier, layout, unknown = board.peak, board.verifier, board.layout, board.unknown
     assert peak is not None
-    if peak.estimate is None:
+    if peak.score is None or (peak.estimate is None and not _has_a_level_peak(board)):
         return
-    fresh = board.noted(board.name_statistics([peak.estimate, peak.score]))
+    fresh = board.noted(board.name_statistics(filter(None, [peak.estimate, peak.score])))
     written = say("posterior.write", definitions=tuple(s.formula for s in fresh)) if fresh else None
+    slope, score = t.Derivative(t.call("log", board.likelihood), unknown), layout(peak.score)
+    condition = t.Relation((slope, score, t.ZERO), ("=", "="))
+    if peak.estimate is None:
+        equation = replace(verifier.equation("score", slope, score), formula=condition)
+        yield paragraph(written, say("estimates.equation"))
+        yield Display(((equation,),))
+        yield paragraph(board.gloss(score))
+        return
     mle, estimate = board.quantity("mle"), layout(peak.estimate)
     interior = peak.kernel.support._replace(strict=(not peak.slope, not peak.slope))
     conditions = as_conditions(interior, board.facts.x, board.context)
@@ -84,9 +94,7 @@ def _maximum_likelihood(board: Board) -> Iterator[Block]:
         )
         yield Display(((result,),))
         return
-    slope, score = t.Derivative(t.call("log", board.likelihood), unknown), layout(peak.score)
     verifier.equation("score", slope, score)
-    condition = t.Relation((slope, score, t.ZERO), ("=", "="))
     verifier.check(result, lambda point: _vanishes(board, score, estimate, point), inside)
     yield paragraph(written, say("estimates.score"))
     yield Display(((replace(result, formula=t.relate(condition, "implies", result.formula)),),))
@@ -94,6 +102,16 @@ def _maximum_likelihood(board: Board) -> Iterator[Block]:
     within = closed.condition(estimate, board.plain)
     if within and not verifier.passes(lambda point: verifier.meaning.holds(within, point)):
         yield paragraph(say("estimates.in_range", unknown=unknown))
+
+
+def _has_a_level_peak(board: Board) -> bool:
+    """Whether the score is worth showing: the data do not end the range, nor put the MLE there."""
+    assert board.peak is not None
+    ends, values = board.peak.kernel.support[:2], board.model.values
+    if any(names_in(end) & set(board.model.data) for end in ends):
+        return False
+    mle = board.summary.get("mle", "")
+    return mle is not None and mle not in [values.number(board.plain(end)) for end in ends]
 
 
 def _vanishes(board: Board, score: t.Node, root: t.Node, point: Point) -> bool:
@@ -118,16 +136,35 @@ def in_full(expr: Expr, board: Board) -> Expr:
     )
 
 
-def _mean(board: Board, law: NamedLaw) -> Iterator[Block]:
-    """Where the family is that of a function of the unknown, the mean is one more integral."""
-    if (mean := law.expectation(law.x)) is None or board.rules_out(mean.requires):
+def _mean(board: Board, law: NamedLaw | None) -> Iterator[Block]:
+    """Where no family declares it, the mean is one more integral, or an average of the parts'."""
+    verifier, name, x = board.verifier, board.quantity("E"), board.facts.x
+    if mixed := board.mixed(x):
+        formula, requires = mixed
+        yield paragraph(say("estimates.mixed"))
+        yield Display(((verifier.stated("mean", t.relate(name, "=", formula)),),))
+    elif law and (mean := law.expectation(x)) and not board.rules_out(mean.requires):
+        board.expectation(board.unknown, mean)
+        formula, requires = board.layout(mean.value), board.unsettled(mean.requires)
+        step = verifier.equation("mean", name, formula, given=requires)
+        yield paragraph(say("estimates.integrate", unknown=board.unknown))
+        yield Display(((step,),))
+    else:
         return
-    name, requires = board.expectation(board.unknown, mean), board.unsettled(mean.requires)
-    step = board.verifier.equation("mean", name, board.layout(mean.value), given=requires)
-    yield paragraph(say("estimates.integrate", unknown=board.unknown))
-    yield Display(((step,),))
-    if requires:
-        yield paragraph(say("estimates.needs.mean", conditions=requires))
+    needs = say("estimates.needs.mean", conditions=requires) if requires else None
+    yield paragraph(board.gloss(formula), needs)
+
+
+def _by_integration(board: Board) -> list[Block]:
+    """The mean as the integral that defines it, unless it is known to be infinite."""
+    if board.has_masses or board.summary.get("mean", 0) is None:
+        return []
+    definition = t.relate(board.quantity("E"), "=", board.averaged(board.unknown))
+    is_sure = board.summary.get("sd") is not None or board.is_bounded
+    return [
+        paragraph(say("estimates.bayes" if is_sure else "estimates.bayes_if")),
+        Display(((board.verifier.stated("mean", definition),),)),
+    ]
 
 
 def _summaries(board: Board, law: NamedLaw) -> Iterator[Block]:
@@ -143,7 +180,7 @@ def _summaries(board: Board, law: NamedLaw) -> Iterator[Block]:
         yield paragraph(say("estimates.symmetric", centre=board.layout(centres[0].value)))
         return
     if steps:
-        yield paragraph(say("estimates.summaries"))
+        yield paragraph(say("estimates.summaries", family=family_name(law.family)))
         yield Display(tuple((step,) for step in steps.values()))
     notes = [
         say(f"estimates.needs.{k}", conditions=found[k].requires)
@@ -160,7 +197,7 @@ def _summaries(board: Board, law: NamedLaw) -> Iterator[Block]:
 
 def _summary(board: Board, law: NamedLaw, what: str, moment: Moment) -> Step:
     verifier, name = board.verifier, board.quantity(_ROLES[what])
-    verifier.means(name, law.formula(getattr(law.family, what)))
+    verifier.means(name, law.summary(what))
     sides = [board.layout(moment.value)]
     if what != "variance" and not moment.value.is_Symbol:
         spelled = neatest(in_full(moment.value, board))
@@ -171,7 +208,7 @@ def _summary(board: Board, law: NamedLaw, what: str, moment: Moment) -> Step:
 def _least_risk(board: Board) -> Iterator[Block]:
     verifier, unknown, facts = board.verifier, board.unknown, board.facts
     law = board.law
-    has_none = law and not law.change and law.family.median and board.declared("variance") is None
+    has_none = law and law.is_whole and law.family.median and board.declared("variance") is None
     if has_none or (facts.distribution is not None and board.summary.get("sd") is None):
         return
     d = board.fresh("d", "a", "c")
@@ -201,7 +238,9 @@ def _least_risk(board: Board) -> Iterator[Block]:
     verifier.meaning.quantities = kept
     del verifier.meaning.definitions[d.name]
     board.taken.remove(d.name)
-    yield paragraph(say("estimates.risk", estimate=d))
+    declared = board.declared("variance")
+    is_sure = (declared and not declared.requires) or board.is_bounded
+    yield paragraph(say("estimates.risk" if is_sure else "estimates.risk_if", estimate=d))
     yield chain
     yield paragraph(say("estimates.least", optimum=t.relate(d, "=", mean)))
 

@@ -11,6 +11,7 @@ from symbayes.explain.notation import family_name, integral, times
 from symbayes.explain.single.board import Board
 from symbayes.families.integrals import NAMELESS
 from symbayes.formula import tree as t
+from symbayes.inference.plain_kernel import cancelled, constant_beside
 
 
 def evidence_section(board: Board) -> Section | None:
@@ -22,7 +23,8 @@ def evidence_section(board: Board) -> Section | None:
         key = "evidence.improper" if facts.prior_propriety.proper is False else "evidence.unscaled"
         return Section("evidence", title, (paragraph(say(key)),))
     kernel = solution.kernel
-    constant = tidy(kernel.constant)
+    plain = board.plain_kernel
+    constant = tidy(kernel.constant) if plain is None else constant_beside(plain, kernel)
     fresh = board.noted(board.name_statistics(constant.exponent))
     whole = integral(board.joint, facts.x, facts.prior_support, layout)
     verifier.means(board.marginal, integral(board.joint, facts.x, kernel.support, layout))
@@ -30,15 +32,11 @@ def evidence_section(board: Board) -> Section | None:
     def written(product: Product) -> t.Node:
         return product.tree(layout, lambda _: False)
 
-    steps = (
-        []
-        if any(part.point is not None for part in solution.parts)
-        else [Step("total", "=", whole)]
-    )
+    steps = [] if board.has_masses else [Step("total", "=", whole)]
     if board.total is not None:
-        steps.append(Step("normaliser", "=", times(written(constant), board.total)))
+        steps.append(Step("normaliser", "=", _scaled(written(constant), board.total)))
     elif not solution.parts:
-        law = board.law if solution.total is None else None
+        law = board.closed_law if solution.total is None else None
         shape = (
             monic(kernel_of(law.density(), facts.x, board.context, facts.discrete))
             if law
@@ -46,21 +44,36 @@ def evidence_section(board: Board) -> Section | None:
         )
         inner = integral(shape.product().tree(layout, flat=True), facts.x, shape.support, layout)
         steps.append(Step("constants", "=", times(written(constant), inner)))
-        if solution.is_closed:
-            named, spelled = solution.integral(board.names), solution.integral()
-            steps.append(Step("normaliser", "=", written(named)))
-            if special_count(spelled) < special_count(named):
-                steps.append(Step("cancel", "=", written(spelled)))
+        named, spelled = solution.integral(board.names), solution.integral()
+        is_shorter = special_count(spelled) < special_count(named)
+        if solution.change and facts.discrete:
+            named, is_shorter = cancelled(spelled, board.context), False
+        steps.append(Step("normaliser", "=", written(named)))
+        steps += [Step("cancel", "=", written(spelled))] if is_shorter else []
     match = solution.match
     is_named = match is not None and match.family not in NAMELESS
     sentences = (
         say("posterior.write", definitions=tuple(step.formula for step in fresh))
         if fresh
         else None,
-        say("evidence.family", family=family_name(match.family))
+        say(
+            "evidence.sum" if facts.discrete else "evidence.family",
+            family=family_name(match.family),
+        )
         if match and is_named
-        else say("evidence.keep"),
+        else say("evidence.keep")
+        if board.total is None
+        else say("evidence.total", total=board.total),
     )
     return Section(
         "evidence", title, (paragraph(*sentences), verifier.chain(board.marginal, steps))
     )
+
+
+def _scaled(constant: t.Node, total: t.Node) -> t.Node:
+    """Z/c for (1/c) Z, and a name in front of factors that might seem to take it in."""
+    first, *rest = constant.factors if isinstance(constant, t.Mul) else (constant,)
+    if isinstance(first, t.Div) and first.top == t.ONE:
+        return t.multiply([t.Div(total, first.bottom), *rest])
+    is_open = any(isinstance(factor, t.Big) for factor in (first, *rest))
+    return t.multiply([total, first, *rest]) if is_open else times(constant, total)

@@ -8,14 +8,19 @@ from typing import NamedTuple
 from symbayes.algebra.tidy import tidy
 from symbayes.explain.document import Block, Display, Step, paragraph, say
 from symbayes.explain.kernel_steps import edge_conditions
+from symbayes.explain.notation import printed_law
+from symbayes.explain.opening import written_density
 from symbayes.explain.single.board import Board
 from symbayes.explain.witnesses import density_of, density_on, law_of
 from symbayes.families.integrals import NAMELESS
 from symbayes.formula import tree as t
 from symbayes.formula.layout import HYPERPARAMETER
+from symbayes.formula.symbolic import Expr
 from symbayes.inference.laws import is_mixture
+from symbayes.inference.moments import NamedLaw, law_in
 from symbayes.inference.solve import Solution
 from symbayes.model import densities
+from symbayes.model.structure import MixtureLaw
 
 
 class _Part(NamedTuple):
@@ -25,17 +30,21 @@ class _Part(NamedTuple):
     row: tuple[Step, ...]
     law: t.Node | None
     density: t.Node
+    whole: NamedLaw | Expr | None
+    """The part's point, or its family where that is whole."""
 
 
 def mixture_blocks(board: Board) -> Iterator[Block]:
     facts, verifier, solution = board.facts, board.verifier, board.facts.solution
     masses = tuple(board.layout(part.point) for part in solution.parts if part.point is not None)
     terms = t.add(_term(part, board) for part in solution.parts)
-    steps = [
-        Step("bayes", "propto", board.joint),
-        Step("split", "propto", terms, say("reason.split")),
-    ]
-    yield verifier.chain(board.posterior, steps[: 1 if masses else 2], [facts.name])
+    if masses:
+        yield verifier.chain(board.posterior, [Step("bayes", "propto", board.joint)], [facts.name])
+        kernel = facts.shared.tree(board.layout, flat=True)
+        yield paragraph(say("mixture.kernel", unknown=board.unknown))
+        yield Display(((verifier.proportion("drop", board.likelihood, kernel, [facts.name]),),))
+    else:
+        yield verifier.chain(board.posterior, _to_the_terms(board, terms), [facts.name])
     verifier.assume(*solution.requires)
     parts = [_part(part, k, masses, board) for k, part in enumerate(solution.parts, 1)]
     board.total = t.add(part.total for part in parts)
@@ -57,10 +66,16 @@ def mixture_blocks(board: Board) -> Iterator[Block]:
     result = verifier.law(Step("recognise", "", statement), board.joint, density)
     verifier.witness(density)
     verifier.means(board.posterior, body)
-    totals = say("mixture.terms", totals=tuple(part.total for part in parts))
-    yield paragraph(say("mixture.masses") if masses else None, totals)
+    totals = tuple(part.total for part in parts)
+    yield paragraph(
+        board.provided(), say("mixture.masses" if masses else "mixture.terms", totals=totals)
+    )
     yield Display(tuple(part.row for part in parts))
+    yield paragraph(board.gloss(*(part.row for part in parts)))
     if is_named:
+        pairs = zip(weights, parts, strict=True)
+        board.components = [(w, part.whole) for (w, _), part in pairs if part.whole is not None]
+        board.components *= len(board.components) == len(parts)
         yield paragraph(say("mixture.weights"))
         yield Display((tuple(board.noted([step for _, step in weights])),))
         yield paragraph(say("mixture.result"))
@@ -69,6 +84,22 @@ def mixture_blocks(board: Board) -> Iterator[Block]:
     whole = body if masses else t.Div(terms, board.total)
     yield paragraph(say("mixture.divide"))
     yield Display(((verifier.equation("normalise", board.posterior, whole),),), boxed=True)
+
+
+def _to_the_terms(board: Board, terms: t.Node) -> list[Step]:
+    facts, solution = board.facts, board.facts.solution
+    groups = (facts.likelihood, board.shown_prior())
+    kept = (group.dependent_part(facts.depends, board.context) for group in groups)
+    likelihood, prior = (group.tree(board.layout, facts.depends, flat=True) for group in kept)
+    if isinstance(facts.prior_draw.law, MixtureLaw):
+        prior = written_density(facts.prior_draw, board)
+    dropped = t.multiply((likelihood, prior), "times")
+    is_pieced = len({part.kernel.support[:2] for part in solution.parts}) > 1
+    return [
+        Step("bayes", "propto", board.joint),
+        Step("drop", "propto", dropped, say("reason.drop", variable=board.unknown)),
+        Step("split", "=?", terms, say("reason.pieces" if is_pieced else "reason.split")),
+    ]
 
 
 def _term(part: Solution, board: Board) -> t.Node:
@@ -90,9 +121,10 @@ def _part(part: Solution, place: int, masses: tuple[t.Node, ...], board: Board) 
     if part.match is None:
         point = board.layout(part.point)
         here = t.call("indicator", t.relate(unknown, "=", point))
-        return _Part(total, row, t.Named("Discrete", (t.Pair(point, t.ONE),)), here)
+        return _Part(total, row, t.Named("Discrete", (t.Pair(point, t.ONE),)), here, part.point)
     density = density_of(part, board, names)
     inside = [t.Relation((density.lower, unknown, density.upper), ("<=", "<="))]
     inside += [t.relate(unknown, "!=", mass) for mass in masses if not board.facts.discrete]
-    law = None if part.change or not is_named else densities.named(law_of(part, board, names))
-    return _Part(total, row, law, t.Mul((density.body, densities.indicator(inside))))
+    law = None if part.change or not is_named else printed_law(law_of(part, board, names))
+    whole = law_in(part, names, board.context) if part.family else None
+    return _Part(total, row, law, t.Mul((density.body, densities.indicator(inside))), whole)

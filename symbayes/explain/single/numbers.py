@@ -17,6 +17,7 @@ from symbayes.explain.document import (
 )
 from symbayes.explain.numbers import worked_out
 from symbayes.explain.single.board import Board
+from symbayes.explain.single.prediction import distinct
 from symbayes.explain.summary import (
     given_values,
     number_cell,
@@ -25,6 +26,7 @@ from symbayes.explain.summary import (
     summary_table,
     table_notes,
 )
+from symbayes.families.counts import BERNOULLI
 from symbayes.formula import tree as t
 from symbayes.inference.laws import constant_tree, with_values
 from symbayes.inference.single.prediction import Prediction
@@ -59,10 +61,12 @@ def numbers_section(board: Board, predictions: list[Prediction]) -> Section | No
     blocks += [Display(worked)] if worked else []
     if facts.distribution is not None:
         blocks += [] if board.has_labels else _summaries(board, predictions, spread)
+        blocks.append(paragraph(*_chances(board, predictions)))
         blocks += filter(None, [_figure(board, predictions)])
     elif missing := _missing(board):
         blocks.append(paragraph(say("numbers.missing", names=missing)))
-    title = say("blank") if board.has_labels and in_table else say("title.numbers")
+    title = say("title.numbers" if given and not in_table else "title.numerical")
+    title = say("blank") if board.has_labels and in_table else title
     return Section("numbers", title, tuple(blocks))
 
 
@@ -101,11 +105,20 @@ def _summaries(
     rows.append((say("numbers.posterior"), summary))
     rows += [
         (say("numbers.future", future=p.future.element), p.numbers)
-        for p in predictions
-        if p.numbers
+        for p in distinct(predictions)
+        if p.numbers and p.found.family != BERNOULLI.name
     ]
     yield summary_table(rows)
     yield paragraph(table_notes(rows), *_remarks(board, spread))
+
+
+def _chances(board: Board, predictions: list[Prediction]) -> Iterator[Phrase]:
+    """A law on 0 and 1 is one probability, which a row of summaries would only hide."""
+    for prediction in distinct(predictions):
+        if prediction.found.family == BERNOULLI.name and prediction.numbers.get("mean") is not None:
+            chance = board.quantity("P", t.relate(prediction.future.element, "=", t.ONE))
+            step = worked_out("predictive", chance, prediction.numbers["mean"])
+            yield say("numbers.chance", value=step.formula)
 
 
 def _remarks(board: Board, spread: float | None) -> Iterator[Phrase]:
@@ -125,8 +138,9 @@ def _remarks(board: Board, spread: float | None) -> Iterator[Phrase]:
         yield say("numbers.mle_outside")
     if summary.get("mode") is None:
         yield say("numbers.no_mode")
-    if summary.get("hpd") is not None:
-        yield say("numbers.hpd", interval=number_cell(summary, "hpd", spread))
+    if summary.get("hpd") is not None and facts.listed is None:
+        shortest, central = (number_cell(summary, name, spread) for name in ("hpd", "interval"))
+        yield say("numbers.central" if shortest == central else "numbers.hpd", interval=shortest)
     if (value := logarithm(facts.evidence)) is not None and not facts.lists_whole_likelihood:
         step = worked_out("evidence", t.call("log", board.marginal), value, spread=0.1)
         yield say("numbers.evidence", value=step.formula)

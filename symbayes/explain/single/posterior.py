@@ -7,24 +7,23 @@ from collections.abc import Iterator
 import sympy
 from mpmath import mp
 
-from symbayes.algebra.kernel import kernel_of
-from symbayes.algebra.shapes import monic
+from symbayes.algebra.signs import inequalities
 from symbayes.algebra.support import Support
 from symbayes.algebra.tidy import tidy
-from symbayes.explain.document import Block, Display, Inline, Phrase, Section, Step, paragraph, say
+from symbayes.explain.document import Block, Display, Phrase, Section, Step, paragraph, say
 from symbayes.explain.kernel_steps import edge_conditions, kernel_line, kernel_steps
 from symbayes.explain.meaning import agree
-from symbayes.explain.notation import family_name, integral, range_statement
-from symbayes.explain.numbers import worked_out
+from symbayes.explain.notation import family_name, printed_law, range_statement
 from symbayes.explain.single.board import Board
 from symbayes.explain.single.mixture import mixture_blocks
 from symbayes.explain.single.table import table_blocks
-from symbayes.explain.witnesses import density_of, density_on, law_of, unit_density
+from symbayes.explain.single.unrecognised import improper_blocks, numeric_blocks
+from symbayes.explain.witnesses import density_of, density_on, law_of
 from symbayes.families.integrals import NAMELESS
 from symbayes.formula import tree as t
 from symbayes.formula.symbolic import Expr
 from symbayes.inference.change import Change
-from symbayes.model import densities
+from symbayes.inference.plain_kernel import plainest
 from symbayes.model.structure import FamilyLaw
 
 
@@ -35,8 +34,15 @@ def posterior_section(board: Board) -> Section:
     kernel, solution = facts.solution.kernel, facts.solution
     inner = [part.kernel for part in solution.parts]
     exprs = [e for k in (kernel, *inner) for e in (*k.terms, *k.terms.values(), *k.support[:2])]
-    pulls = [square.pull for square in kernel.squares]
-    statistics = board.noted(board.name_statistics([*exprs, *pulls]))
+    exprs += [square.pull for square in kernel.squares]
+    if not solution.is_closed:
+        plain = board.plain_kernel = plainest([facts.likelihood, board.shown_prior()], kernel)
+        exprs = [
+            *(e for power in plain.powers for e in power),
+            *plain.exponent,
+            *kernel.support[:2],
+        ]
+    statistics = board.noted(board.name_statistics(exprs))
     opening = paragraph(
         say("posterior.restricted", conditions=facts.restriction) if facts.restriction else None,
         say("posterior.bayes"),
@@ -51,11 +57,11 @@ def posterior_section(board: Board) -> Section:
         chain, shorthand = _to_the_kernel(board)
         blocks.append(chain)
         if facts.status == "improper":
-            blocks += _improper(board)
+            blocks += improper_blocks(board)
         elif solution.match:
             blocks += _recognised(board, shorthand, statistics)
         else:
-            blocks += _unrecognised(board)
+            blocks += numeric_blocks(board)
     return Section("posterior", say("title.posterior"), tuple(blocks))
 
 
@@ -64,9 +70,7 @@ def _to_the_kernel(board: Board) -> tuple[Block, dict[Expr, t.Node]]:
     groups, kernel = [facts.likelihood, board.shown_prior()], facts.solution.kernel
     joint = t.multiply((group.tree(layout, facts.depends) for group in groups), "times")
     exact = facts.resolution.is_normalised(facts.name)
-    steps, shorthand = kernel_steps(groups, kernel, board, board.ambient)
-    if facts.solution.parts:
-        steps = steps[:1]
+    steps, shorthand = kernel_steps(groups, kernel, board, board.ambient, board.plain_kernel)
     steps = [step for step in steps if step.formula != joint]
     steps[:0] = [
         Step("bayes", "propto", board.joint),
@@ -86,6 +90,7 @@ def _recognised(
     assert match is not None
     requires = facts.propriety.requires
     verifier.assume(*requires)
+    board.context = board.context.also(inequalities(requires))
     subject: t.Node = board.unknown
     if change:
         yield from _change_of_variable(board, change)
@@ -96,21 +101,16 @@ def _recognised(
     )
     board.noted(definitions)
     density = density_of(solution, board, board.names)
-    statement = t.Follows(
-        subject, board.given, densities.named(law_of(solution, board, board.names))
-    )
+    statement = t.Follows(subject, board.given, printed_law(law_of(solution, board, board.names)))
     law = verifier.law(Step("recognise", "", statement), board.joint, density)
     verifier.witness(density)
     verifier.means(board.posterior, density.body)
-    provided = (
-        say("posterior.provided", conditions=tuple(map(board.layout.aliased, requires)))
-        if requires
-        else None
-    )
+    provided = board.provided()
     formula = _density_row(board)
     if not is_named:
         yield paragraph(provided, say("posterior.known_integral"))
         yield Display((formula,), boxed=True)
+        yield paragraph(board.gloss(formula))
         return
     yield paragraph(provided, _this_is(board, shorthand))
     yield Display(((law, *definitions),), boxed=True)
@@ -119,6 +119,7 @@ def _recognised(
         say("posterior.density", unknown=board.unknown) if change else say("posterior.in_full"),
     )
     yield Display((formula,))
+    yield paragraph(board.gloss(formula))
 
 
 def _this_is(board: Board, shorthand: dict[Expr, t.Node]) -> Phrase:
@@ -162,7 +163,7 @@ def _remarks(board: Board, statistics: list[Step]) -> list[Phrase]:
 
 def _density_row(board: Board) -> tuple[Step, ...]:
     facts, solution = board.facts, board.facts.solution
-    if law := board.law:
+    if law := board.closed_law:
         product, support = law.density().unconditional(), law.support()
     else:
         product = tidy(
@@ -217,98 +218,3 @@ def _change_of_variable(board: Board, change: Change) -> Iterator[Block]:
         )
     )
     yield verifier.chain(left, steps, [facts.name])
-
-
-def _unrecognised(board: Board) -> Iterator[Block]:
-    facts, verifier, layout = board.facts, board.verifier, board.layout
-    kernel = facts.solution.kernel
-    unit = unit_density(facts.solution, board)
-    verifier.law(Step("kernel", "", unit.body), board.joint, unit)
-    verifier.witness(unit)
-    verifier.means(board.posterior, unit.body)
-    body = kernel.product().tree(layout, flat=True)
-    if facts.solution.parts:
-        body = t.multiply(
-            (
-                g.dependent_part(facts.depends, kernel.context).tree(
-                    layout, facts.depends, flat=True
-                )
-                for g in (facts.likelihood, board.shown_prior())
-            ),
-            "times",
-        )
-    constant, definition = board.name(
-        integral(body, facts.x, kernel.support, layout), "Z", "C", "K"
-    )
-    result = verifier.equation("normalise", board.posterior, t.Mul((t.Div(t.ONE, constant), body)))
-    range_ = range_statement(board.unknown, kernel.support, layout)
-    obstacles, propriety = _obstacles(board), facts.propriety
-    yield paragraph(
-        say("posterior.obstacle", terms=obstacles) if obstacles else say("posterior.no_family"),
-        say("posterior.provided", conditions=propriety.requires) if propriety.requires else None,
-        say("posterior.undecided") if propriety.proper is None else None,
-        say("posterior.by_sum" if facts.discrete else "posterior.by_quadrature"),
-    )
-    yield Display(
-        ((result, *([verifier.stated("support", range_)] if range_ else [])), (definition,)),
-        boxed=True,
-    )
-    if facts.trouble:
-        yield paragraph(say("posterior.trouble", reason=facts.trouble))
-
-
-def _obstacles(board: Board) -> tuple[Inline, ...]:
-    """The likelihood's factors that the prior has no place for."""
-    facts = board.facts
-    if facts.solution.parts:
-        return ()
-    prior = monic(kernel_of(facts.prior, facts.x, facts.context, facts.discrete))
-    likelihood = kernel_of(facts.likelihood, facts.x, facts.context, facts.discrete)
-    absorbed = {*prior.terms, *([facts.x] if prior.squares else [])}
-    found = []
-    for basis, coefficient in likelihood.terms.items():
-        alone = likelihood._replace(
-            terms={basis: coefficient}, support=likelihood.support._replace(rest=())
-        )
-        is_square = bool(
-            prior.squares
-            and any(
-                (s.g - s.centre) ** 2 == basis and s.g == prior.squares[0].g
-                for s in likelihood.squares
-            )
-        )
-        if not is_square and not monic(alone).terms.keys() <= absorbed:
-            found.append(alone.product().tree(board.layout, flat=True))
-    return tuple(found) if prior.terms else ()
-
-
-def _improper(board: Board) -> Iterator[Block]:
-    facts, layout = board.facts, board.layout
-    end = facts.propriety.diverges
-    assert end is not None
-    point = layout(end.point)
-    if end.power is None:
-        yield paragraph(
-            say("posterior.grows", unknown=board.unknown, point=point), say("posterior.improper")
-        )
-        return
-    distance = facts.x if end.point.is_infinite else facts.x - end.point
-    size = (
-        layout(distance)
-        if facts.context.positive(distance)
-        else layout(-distance)
-        if facts.context.positive(-distance)
-        else t.call("abs", layout(distance))
-    )
-    behaviour = t.ONE if end.power == 0 else t.Pow(size, layout.signed(end.power))
-    value = board.model.values.number(board.plain(end.power)) if end.power.free_symbols else None
-    yield paragraph(
-        say("posterior.behaves", unknown=board.unknown, point=point, behaviour=behaviour)
-        if end.power != 0
-        else say("posterior.levels", unknown=board.unknown, point=point),
-        say("posterior.exponent", value=worked_out("exponent", layout(end.power), value).formula)
-        if value is not None
-        else None,
-        say("posterior.diverges_sum" if facts.discrete else "posterior.diverges"),
-        say("posterior.improper"),
-    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from symbayes.algebra.context import involving
 from symbayes.algebra.product import Product
@@ -11,64 +12,110 @@ from symbayes.algebra.tidy import tidy
 from symbayes.errors import Undecided
 from symbayes.explain.document import Block, Display, Section, Step, paragraph, say
 from symbayes.explain.notation import family_name, integral, times
-from symbayes.explain.numbers import worked_out
 from symbayes.explain.opening import density_name
 from symbayes.explain.single.board import Board
 from symbayes.explain.witnesses import density_of, law_of
 from symbayes.families.counts import BERNOULLI
+from symbayes.families.integrals import NAMELESS
 from symbayes.formula import tree as t
 from symbayes.formula.symbolic import to_sympy
 from symbayes.inference.moments import NamedLaw
-from symbayes.inference.single.prediction import Prediction
+from symbayes.inference.single.prediction import Prediction, in_symbols
 from symbayes.model import densities
 from symbayes.model.structure import DensityLaw, FamilyLaw
 
+_MOST_TERMS = 3
+
 
 def prediction_section(board: Board, predictions: list[Prediction]) -> Section | None:
-    # Draws with one and the same law have one predictive, which is derived once.
-    laws = [prediction.future.law for prediction in predictions]
-    distinct = [p for k, p in enumerate(predictions) if p.future.law not in laws[:k]]
-    blocks = [block for prediction in distinct for block in _blocks(board, prediction)]
+    blocks = [block for p in distinct(predictions) for block in _blocks(board, p)]
     return Section("prediction", say("title.prediction"), tuple(blocks)) if blocks else None
 
 
+def distinct(predictions: list[Prediction]) -> list[Prediction]:
+    """Draws with one and the same law have one predictive, which is shown once."""
+    laws = [prediction.future.law for prediction in predictions]
+    return [p for k, p in enumerate(predictions) if p.future.law not in laws[:k]]
+
+
 def _blocks(board: Board, prediction: Prediction) -> Iterator[Block]:
-    facts, verifier, layout, model = board.facts, board.verifier, board.layout, board.model
-    future, updated = prediction.future, prediction.updated
-    name, left = (
-        density_name(future, model, future.element),
-        board.quantity("predictive", future.element),
-    )
-    verifier.means(name, densities.factor(future, model))
-    averaged = t.Mul((name, board.posterior))
-    if facts.listed is not None or any(part.point is not None for part in facts.solution.parts):
-        yield paragraph(
-            say("prediction.weighted", future=future.element, density=name, weight=board.posterior)
-        )
-        if prediction.found.family == BERNOULLI.name and prediction.numbers.get("mean") is not None:
-            chance = board.quantity("P", t.relate(future.element, "=", t.ONE))
-            yield Display(((worked_out("predictive", chance, prediction.numbers["mean"]),),))
-        return
-    support = board.law.support() if board.law else facts.solution.kernel.support
-    whole = integral(averaged, facts.x, support, layout)
+    facts, verifier, future = board.facts, board.verifier, prediction.future
+    name = density_name(future, board.model, future.element)
+    left = board.quantity("predictive", future.element)
+    verifier.means(name, densities.factor(future, board.model))
     is_own = all(future.law != draw.law for draw in facts.data_draws)
-    stated = (
-        is_own and not isinstance(future.law, DensityLaw) and densities.follows(future, name.given)
-    )
+    is_stated = is_own and not isinstance(future.law, DensityLaw)
+    law = densities.follows(future, name.given)
+    key = "prediction.average_mass" if densities.is_discrete(future.law) else "prediction.average"
     yield paragraph(
-        say("prediction.own", law=stated) if stated else None,
-        say("prediction.average", future=future.element),
+        say("prediction.own", law=law) if is_stated else None, say(key, future=future.element)
     )
-    if updated is None or updated.match is None or prediction.density is None or board.law is None:
+    if board.closed_law and prediction.updated:
+        yield from _integrated(board, prediction, name, left)
+    else:
+        whole = _by_parts(board, name) if board.has_masses else board.averaged(name)
         yield Display(((verifier.stated("predictive", t.relate(left, "=", whole)),),))
-        yield from _mean(board, prediction)
+        yield from _mixture(board, prediction, name)
+    yield from _mean(board, prediction)
+
+
+def _by_parts(board: Board, name: t.Quantity) -> t.Node:
+    """The average of a density over a posterior with point masses."""
+    if board.facts.listed is None or len(board.facts.listed) > _MOST_TERMS:
+        return board.quantity("E", name)
+    events = (t.relate(board.unknown, "=", entry.written) for entry in board.facts.listed)
+    return t.add(
+        t.Mul((replace(name, given=_with(name.given, event)), board.quantity("P", event)))
+        for event in events
+    )
+
+
+def _with(given: tuple[t.Node, ...], event: t.Relation) -> tuple[t.Node, ...]:
+    return tuple(event if item == event.operands[0] else item for item in given)
+
+
+def _mixture(board: Board, prediction: Prediction, name: t.Node) -> Iterator[Block]:
+    """Each part of a mixture has a predictive of its own, and keeps its weight."""
+    future, verifier, x = prediction.future, board.verifier, board.facts.x
+    if not isinstance(future.law, FamilyLaw) or future.subject != future.element:
         return
+    terms = []
+    for weight, part in board.components:
+        if not isinstance(part, NamedLaw):
+            there = {k: to_sympy(a).xreplace({x: part}) for k, a in future.law.arguments.items()}
+            law = FamilyLaw(future.law.family, {k: board.layout(a) for k, a in there.items()})
+            if board.rules_out(densities.requirements(law)):
+                return
+            terms.append(t.Mul((weight, densities.named(law))))
+            continue
+        own = in_symbols(future, board.facts, part)
+        if own.updated is None or own.law is None:
+            return
+        verifier.witness(density_of(own.updated, board))
+        body = t.Mul((name, part.formula(part.family.density)))
+        named = densities.named(law_of(own.law, board))
+        whole = integral(body, x, part.support(), board.plain)
+        verifier.law(Step("recognise", "", named), whole, density_of(own.law, board))
+        terms.append(t.Mul((weight, named)))
+    if terms:
+        statement = t.Follows(future.element, board.given, t.add(terms))
+        yield paragraph(say("prediction.mixture"))
+        yield Display(((verifier.stated("recognise", statement),),))
+
+
+def _integrated(
+    board: Board, prediction: Prediction, name: t.Node, left: t.Node
+) -> Iterator[Block]:
+    facts, verifier, layout = board.facts, board.verifier, board.layout
+    future, updated, law = prediction.future, prediction.updated, board.closed_law
+    assert law and updated and updated.match and prediction.density is not None
+    whole = board.averaged(name)
     verifier.witness(density_of(updated, board))
     verifier.means(left, whole)
     y = to_sympy(future.element)
     kernel, focus = updated.kernel, involving(y)
     front, inner = kernel.constant.unconditional(), kernel.product()
-    product = prediction.likelihood.times(board.law.density()).unconditional()
+    product = prediction.likelihood.times(law.density()).unconditional()
     if kernel.squares and not any(facts.depends(base**power) for base, power in product.powers):
         # The completed square has a long centre, so the two squares are shown as they come.
         steady = tuple(term for term in product.exponent if not facts.depends(term))
@@ -84,11 +131,10 @@ def _blocks(board: Board, prediction: Prediction) -> Iterator[Block]:
     result = prediction.density._replace(
         conditions=tuple(c for c in prediction.density.conditions if c not in own_range)
     )
-    reason = (
-        say("reason.square_integral")
-        if kernel.squares
-        else say("reason.normaliser", family=family_name(updated.match.family))
-    )
+    move = "reason.sum" if facts.discrete else "reason.normaliser"
+    reason = say(move, family=family_name(updated.match.family))
+    if kernel.squares or updated.match.family in NAMELESS:
+        reason = say("reason.square_integral" if kernel.squares else "reason.known_total")
     steps = [
         Step("predictive", "=", whole),
         Step("constants", "=", middle),
@@ -106,41 +152,38 @@ def _blocks(board: Board, prediction: Prediction) -> Iterator[Block]:
             Step("recognise", "", statement), left, density_of(prediction.law, board)
         )
         yield paragraph(say("prediction.law", law=step.formula))
-    yield from _mean(board, prediction)
+    elif not board.law:
+        yield paragraph(board.gloss(steps[-1]))
 
 
 def _mean(board: Board, prediction: Prediction) -> Iterator[Block]:
-    """By total expectation, and checked against the predictive's own family where it has one."""
+    """By total expectation, and as a formula where the posterior gives one."""
     future, law, verifier = prediction.future, board.law, board.verifier
-    own = future.law
-    if (
-        law is None
-        or not isinstance(own, FamilyLaw)
-        or future.subject != future.element
-        or any(own.family.parameter_ranks)
-    ):
+    own, depends = future.law, board.facts.depends
+    if not isinstance(own, FamilyLaw) or future.subject != future.element:
+        return
+    if any(own.family.parameter_ranks) or prediction.numbers.get("mean", 0) is None:
         return
     arguments = {name: to_sympy(tree) for name, tree in own.arguments.items()}
     inner = NamedLaw(own.family, arguments, to_sympy(future.element), board.context).declared(
         "mean"
     )
-    outer = (
-        inner
-        and not any(board.facts.name in t.free_names(c) for c in inner.requires)
-        and law.expectation(inner.value)
-    )
-    if not inner or not outer:
+    if not inner or any(board.facts.name in t.free_names(c) for c in inner.requires):
         return
     name, given = board.quantity("E", future.element), board.layout(inner.value)
-    requires = board.unsettled((*inner.requires, *outer.requires))
-    with suppress(Undecided):
-        verifier.means(
-            name,
-            t.Quantity("E", (given,), board.given) if board.facts.depends(inner.value) else given,
-        )
-        sides = [board.expectation(given, outer)] if board.facts.depends(inner.value) else []
-        step = verifier.equation("mean", name, *sides, board.layout(outer.value), given=requires)
-        yield paragraph(
-            say("prediction.mean_if", conditions=requires) if requires else say("prediction.mean")
-        )
-        yield Display(((step,),))
+    key = "prediction.mean"
+    if own.family is BERNOULLI:
+        name, key = board.quantity("P", t.relate(future.element, "=", t.ONE)), "prediction.chance"
+    sides = [board.quantity("E", given)] if depends(inner.value) else [given]
+    step, requires = verifier.stated("mean", t.relate(name, "=", sides[0])), inner.requires
+    if law and depends(inner.value) and (outer := law.expectation(inner.value)):
+        with suppress(Undecided):
+            needs = board.unsettled((*requires, *outer.requires))
+            verifier.means(name, board.expectation(given, outer))
+            step = verifier.equation("mean", name, *sides, board.layout(outer.value), given=needs)
+            requires = needs
+    elif not (prediction.numbers or board.is_bounded or inner.value == board.facts.x):
+        return
+    conditions = board.unsettled(requires)
+    yield paragraph(say(f"{key}_if", conditions=conditions) if conditions else say(key))
+    yield Display(((step,),))

@@ -10,21 +10,26 @@ from typing import NamedTuple
 import sympy
 
 from symbayes.algebra.rearrange import neatest
-from symbayes.algebra.support import support_of
+from symbayes.algebra.signs import comparisons
+from symbayes.algebra.support import Support, support_of
 from symbayes.errors import Undecided, VerificationError
 from symbayes.explain.document import Block, Display, Phrase, Section, Step, paragraph, say
 from symbayes.explain.notation import integral
 from symbayes.explain.numbers import worked_out
+from symbayes.explain.odds import factor_blocks
 from symbayes.explain.single.board import Board
+from symbayes.explain.single.function import function_blocks
 from symbayes.explain.summary import number_cell, put_in
-from symbayes.explain.witnesses import density_of, law_of
 from symbayes.formula import tree as t
 from symbayes.formula.source import to_source
 from symbayes.formula.symbolic import to_sympy
 from symbayes.inference.answers import absolute_loss, quadratic_loss
+from symbayes.inference.moments import NamedLaw
+from symbayes.inference.single.prediction import Prediction
 from symbayes.inference.single.questions import Answer
+from symbayes.inference.solve import value_at
 from symbayes.model import densities
-from symbayes.model.structure import Question
+from symbayes.model.structure import FamilyLaw, Question
 
 
 class _Formula(NamedTuple):
@@ -32,8 +37,10 @@ class _Formula(NamedTuple):
     requires: tuple[t.Node, ...] = ()
 
 
-def questions_section(board: Board, answers: list[Answer]) -> Section | None:
-    blocks = [block for answer in answers for block in _blocks(board, answer)]
+def questions_section(
+    board: Board, answers: list[Answer], predictions: list[Prediction]
+) -> Section | None:
+    blocks = [block for answer in answers for block in _blocks(board, answer, predictions)]
     return Section("questions", say("title.questions"), tuple(blocks)) if blocks else None
 
 
@@ -43,11 +50,14 @@ def _name(question: Question, board: Board) -> t.Node:
     return board.quantity(question.kind, question.subject, *filter(None, [question.level]))
 
 
-def _blocks(board: Board, answer: Answer) -> Iterator[Block]:
+def _blocks(board: Board, answer: Answer, predictions: list[Prediction]) -> Iterator[Block]:
     question, value = answer.question, answer.value
     kind, subject = question.kind, question.subject
     if kind == "distribution":
-        yield from _distribution(board, answer)
+        yield from function_blocks(board, answer)
+        return
+    if kind == "BF":
+        yield from factor_blocks(answer, board.given)
         return
     if kind in ("interval", "hpd"):
         slots = {"subject": subject, "level": question.level or ""}
@@ -59,25 +69,90 @@ def _blocks(board: Board, answer: Answer) -> Iterator[Block]:
         return
     name, formula = _name(question, board), None
     with suppress(Undecided):
-        formula = _formula(board, question, name)
-    step = (
-        _with_value(board, name, formula, value) if value is not None else formula and formula.step
-    )
+        formula = _formula(board, question, name, predictions)
+    if value is not None:
+        step: Step | None = _with_value(board, name, formula, value)
+    else:
+        step = formula.step if formula else None
+    if definition := _definition(board, question, predictions):
+        rest = step.formula if step else t.Relation((name,), ())
+        assert isinstance(rest, t.Relation)
+        joined = t.Relation((name, definition, *rest.operands[1:]), ("=", *rest.signs))
+        if not formula or kind == "P":
+            step = board.verifier.stated(step.rule if step else "answer", joined)
     if step:
-        yield paragraph(_lead(question))
+        yield paragraph(_lead(board, question))
         yield Display(((step,),))
-    if value is None and not (formula and answer.lack == "needs_values"):
-        yield paragraph(say(f"ask.{answer.lack}", quantity=name))
-    elif value is None and formula and (requires := board.unsettled(formula.requires)):
-        yield paragraph(say("ask.provided", conditions=requires))
+    requires = board.unsettled(formula.requires) if formula and value is None else ()
+    is_answered = value is not None or (step and answer.lack == "needs_values")
+    yield paragraph(
+        board.gloss(step),
+        say("ask.provided", conditions=requires) if requires else None,
+        None if is_answered else say(f"ask.{answer.lack}", quantity=name),
+    )
 
 
-def _lead(question: Question) -> Phrase:
-    if question.kind == "BF":
-        return say("ask.factor", event=question.subject)
+def _future_in(question: Question, predictions: list[Prediction]) -> Prediction | None:
+    names = t.free_names(question.subject)
+    found = [prediction for prediction in predictions if prediction.future.variable in names]
+    return found[0] if len(found) == 1 else None
+
+
+def _definition(board: Board, question: Question, predictions: list[Prediction]) -> t.Node | None:
+    """A probability or a mean as the integral or sum that it stands for."""
+    facts, subject, names = board.facts, question.subject, t.free_names(question.subject)
+    if question.kind not in ("P", "E") or board.has_masses:
+        return None
+    if prediction := _future_in(question, predictions):
+        future = prediction.future
+        density = board.quantity("predictive", future.element)
+        if question.kind == "P" and facts.name not in names and prediction.updated:
+            range_ = _range_of(subject, prediction, board)
+            if range_ is None or range_.lower == range_.upper:
+                return None
+            return integral(density, to_sympy(future.element), range_, board.layout)
+        return board.averaged(t.Quantity(question.kind, (subject,), (board.unknown,)))
+    if names & {draw.variable for draw in board.model.futures.values()}:
+        return None
+    if question.kind == "E":
+        return None if subject == board.unknown else board.averaged(subject)
+    whole = board.law.support() if board.law else facts.solution.kernel.support
+    inside = _narrowed(whole, support_of([subject], facts.x, facts.discrete, board.context), board)
+    return board.averaged(t.ONE, inside) if inside and inside.lower != inside.upper else None
+
+
+def _range_of(event: t.Node, prediction: Prediction, board: Board) -> Support | None:
+    future, context = prediction.future, board.context.knowing([])
+    y, discrete = to_sympy(future.element), densities.is_discrete(future.law)
+    whole = support_of(densities.draw_support(future, board.model), y, discrete, context)
+    if board.facts.depends(whole.lower):
+        whole = whole._replace(lower=-sympy.oo)
+    if board.facts.depends(whole.upper):
+        whole = whole._replace(upper=sympy.oo)
+    return _narrowed(whole, support_of([event], y, discrete, context), board)
+
+
+def _narrowed(whole: Support, event: Support, board: Board) -> Support | None:
+    """The part of a range where an event holds, if the event's ends are known to lie within it."""
+    ends = [end for end in event[:2] if not end.is_infinite]
+    gaps = [gap for end in ends for gap in (end - whole.lower, whole.upper - end)]
+    tests = [t.relate(board.plain(gap), ">=", t.ZERO) for gap in gaps if not gap.has(sympy.oo)]
+    is_inside = all(board.facts.judge(board.expanded(test)) for test in board.unsettled(tests))
+    if event.rest or whole.rest or not ends or not is_inside:
+        return None
+    pairs = zip(whole[:2], event[:2], strict=True)
+    lower, upper = (own if end.is_infinite else end for own, end in pairs)
+    return whole._replace(lower=lower, upper=upper)
+
+
+def _lead(board: Board, question: Question) -> Phrase:
     if question.kind != "estimate":
         level = {"level": question.level} if question.level else {}
-        return say(f"ask.lead.{question.kind}", subject=question.subject, **level)
+        futures = {draw.variable for draw in board.model.futures.values()}
+        which = say(
+            "ask.predictive" if futures & t.free_names(question.subject) else "ask.posterior"
+        )
+        return say(f"ask.lead.{question.kind}", subject=question.subject, which=which, **level)
     shape = "quadratic" if quadratic_loss(question) else "general"
     shape = shape if absolute_loss(question) is None else "absolute"
     return say(f"ask.loss.{shape}", loss=question.subject, decision=t.Sym(question.decision))
@@ -86,14 +161,14 @@ def _lead(question: Question) -> Phrase:
 def _with_value(board: Board, name: t.Node, formula: _Formula | None, value: float) -> Step:
     """The formula continued to its number, which must be the one that quadrature found."""
     spread = board.summary.get("sd") or 0
+    is_place = spread and getattr(name, "role", "") in ("quantile", "estimate", "E")
+    figures = min(max(4, len(str(int(abs(value) / spread))) + 2 if is_place else 0), 12)
     if formula is None:
-        is_place = spread and getattr(name, "role", "") in ("quantile", "estimate", "E")
-        digits = len(str(int(abs(value) / spread))) + 2 if is_place else 0
-        return worked_out("answer", name, value, figures=min(max(4, digits), 12))
+        return worked_out("answer", name, value, figures=figures)
     head = formula.step.formula
     assert isinstance(head, t.Relation)
     known = board.model.values.number(board.expanded(head.operands[-1]))
-    numbers = put_in(name, head.operands[-1], board)
+    numbers = put_in(name, head.operands[-1], board, figures=figures)
     if numbers is None or abs(known - value) > 1e-6 * abs(value) + 1e-9 * spread:
         raise VerificationError(f"{to_source(head)} does not come to {value}")
     tail = numbers.formula
@@ -102,18 +177,23 @@ def _with_value(board: Board, name: t.Node, formula: _Formula | None, value: flo
     return replace(formula.step, formula=joined)
 
 
-def _formula(board: Board, question: Question, name: t.Node) -> _Formula | None:
+def _formula(
+    board: Board, question: Question, name: t.Node, predictions: list[Prediction]
+) -> _Formula | None:
     """The answer in the posterior's parameters, where it has such a form."""
-    law, verifier, layout, kind = board.law, board.verifier, board.layout, question.kind
-    futures = {draw.variable for draw in board.model.futures.values()}
-    if law is None or t.free_names(question.subject) & futures:
+    law, verifier, layout, kind = board.closed_law, board.verifier, board.layout, question.kind
+    if t.free_names(question.subject) & {d.variable for d in board.model.futures.values()}:
+        prediction = _future_in(question, predictions)
+        return _predicted(board, question, name, prediction) if prediction and kind == "P" else None
+    if kind == "E" and (mixed := board.mixed(to_sympy(question.subject))):
+        fails = any(board.facts.judge(board.expanded(c)) is False for c in mixed[1])
+        step = verifier.stated("moment", t.relate(name, "=", mixed[0]))
+        return None if fails else _Formula(step, mixed[1])
+    if law is None:
         return None
     if kind == "P":
-        # Beside a number, a cdf is worth showing only where it is one that readers look up.
-        is_tabled = not any(word in law.family.cdf for word in ("gamma", "betainc", "if("))
-        is_shown = board.facts.distribution is None or (is_tabled and not law.family.discrete)
-        step = _probability(board, question, name) if is_shown else None
-        return _Formula(step) if step else None
+        event = support_of([question.subject], law.x, law.family.discrete, board.context)
+        return _probability(board, name, law, event, board.posterior) if board.law else None
     subject = to_sympy(question.subject)
     loss = quadratic_loss(question) if kind == "estimate" else None
     wanted = {"E": (subject,), "Var": (subject**2, subject)}.get(kind, loss[::-1] if loss else ())
@@ -140,44 +220,52 @@ def _formula(board: Board, question: Question, name: t.Node) -> _Formula | None:
     return _Formula(verifier.equation("moment", name, *sides, given=requires), requires)
 
 
-def _probability(board: Board, question: Question, name: t.Node) -> Step | None:
-    """An interval's probability from the family's cdf, for an answer that stays symbolic."""
-    facts, law = board.facts, board.law
-    assert law is not None
-    event = support_of([question.subject], facts.x, facts.discrete, board.context)
-    whole = law.support()
-    gaps = [
-        gap
-        for end in event[:2]
-        if not end.is_infinite
-        for gap in (end - whole.lower, whole.upper - end)
-    ]
-    if (
-        event.rest
-        or law.change
-        or not law.family.cdf
-        or not all(g.has(sympy.oo) or board.context.positive(g) for g in gaps)
-    ):
+def _probability(
+    board: Board, name: t.Node, law: NamedLaw, event: Support, density: t.Node
+) -> _Formula | None:
+    """An interval's probability from the family's cdf."""
+    family, inside = law.family, _narrowed(law.support(), event, board)
+    # Beside a number, a cdf is worth showing only where it is one that readers look up.
+    is_tabled = not any(word in family.cdf for word in ("gamma", "betainc", "if("))
+    is_shown = board.facts.distribution is None or (is_tabled and not family.discrete)
+    if inside is None or law.change or not family.cdf or not is_shown:
         return None
     lower, upper = (None if end.is_infinite else board.layout(end) for end in event[:2])
-    inside = whole._replace(
-        lower=whole.lower if lower is None else event.lower,
-        upper=whole.upper if upper is None else event.upper,
-    )
-    board.verifier.means(name, integral(board.posterior, facts.x, inside, board.plain))
-    formula = densities.probability(law_of(facts.solution, board, board.names), lower, upper)
-    return board.verifier.equation("probability", name, board.layout(to_sympy(formula)))
+    whole = law.support()
+    tests = [whole.condition(end, board.plain) for end in (lower, upper) if end]
+    requires = board.unsettled(part for test in filter(None, tests) for part in comparisons(test))
+    board.verifier.means(name, integral(density, law.x, inside, board.plain))
+    arguments = {key: board.plain(value) for key, value in law.arguments.items()}
+    formula = to_sympy(densities.probability(FamilyLaw(family, arguments), lower, upper))
+    step = board.verifier.equation("probability", name, board.layout(formula), given=requires)
+    return _Formula(step, requires)
 
 
-def _distribution(board: Board, answer: Answer) -> Iterator[Block]:
-    subject, solution = answer.question.subject, answer.solution
-    if solution is None or solution.match is None or solution.change is None:
-        key = "ask.see_above" if isinstance(subject, t.Sym) else "ask.no_law"
-        yield paragraph(say(key, subject=subject))
-        return
-    statement = t.Follows(subject, board.given, densities.named(law_of(solution, board)))
-    step = board.verifier.law(
-        Step("recognise", "", statement), board.joint, density_of(solution, board)
+def _predicted(
+    board: Board, question: Question, name: t.Node, prediction: Prediction
+) -> _Formula | None:
+    """The predictive's mass at one point, or its cdf where it has a family."""
+    future, density = prediction.future, prediction.density
+    if density is None or board.facts.name in t.free_names(question.subject):
+        return None
+    y, inside = to_sympy(future.element), _range_of(question.subject, prediction, board)
+    if inside is None:
+        return None
+    written = density.unconditional().tree(board.plain)
+    if inside.discrete and inside.lower == inside.upper:
+        if board.unsettled(
+            t.substitute(c, {future.element: board.plain(inside.lower)}) for c in density.conditions
+        ):
+            return None
+        there = value_at(density.unconditional(), y, inside.lower, board.context)
+        board.verifier.means(
+            name, t.substitute(written, {future.element: board.plain(inside.lower)})
+        )
+        return _Formula(board.verifier.equation("probability", name, there.tree(board.layout)))
+    match = prediction.law and prediction.law.match
+    if not match or inside.discrete:
+        return None
+    event = support_of([question.subject], y, False, board.context.knowing([]))
+    return _probability(
+        board, name, NamedLaw(match.family, match.arguments, y, board.context), event, written
     )
-    yield paragraph(say("ask.law", subject=subject))
-    yield Display(((step,),))

@@ -56,6 +56,12 @@ def table_blocks(board: Board) -> Iterator[Block]:
         yield Display(((verifier.equation("total", board.marginal, total),),))
 
 
+def _cell(value: Any) -> t.Node:
+    """Exact, where that takes few more digits than rounding would."""
+    short = exact(value)
+    return short if isinstance(short, t.Num) and len(short.digits) <= 8 else shown(value)
+
+
 def _in_numbers(board: Board, likelihoods: list[Solution]) -> Iterator[Block]:
     facts, values = board.facts, board.model.values
     assert facts.listed is not None
@@ -72,12 +78,12 @@ def _in_numbers(board: Board, likelihoods: list[Solution]) -> Iterator[Block]:
     if len(points) <= _MOST_ROWS:
         given = given_values(board)
         yield paragraph(say("numbers.given", values=given) if given else None, say("table.rows"))
-        cells = zip(points, *(map(shown, column) for column in columns.values()), strict=True)
+        cells = zip(points, *(map(_cell, column) for column in columns.values()), strict=True)
         footer = (
             say("table.sum"),
             t.ONE,
             "",
-            shown(sum(map(precisely, joints)) if not is_whole else facts.evidence),
+            _cell(sum(map(precisely, joints)) if not is_whole else facts.evidence),
             t.ONE,
         )
         yield Table((board.unknown, *(say(f"table.{c}") for c in columns)), (*cells, footer))
@@ -89,6 +95,7 @@ def _in_numbers(board: Board, likelihoods: list[Solution]) -> Iterator[Block]:
         yield Display(((worked_out("total", board.marginal, facts.evidence, written),),))
     if len(points) <= _MOST_TERMS:
         chances = [board.quantity("P", t.relate(board.unknown, "=", point)) for point in points]
-        steps = [worked_out("posterior", *pair) for pair in zip(chances, weights, strict=True)]
+        plain = [w if getattr(w, "denominator", 1) < 1000 else float(w) for w in weights]
+        steps = [worked_out("posterior", *pair) for pair in zip(chances, plain, strict=True)]
         yield paragraph(say("table.result"))
         yield Display(tuple((step,) for step in steps), boxed=True)

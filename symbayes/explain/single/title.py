@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
-from symbayes.explain.document import Inline, say
+from symbayes.explain.document import Inline, Phrase, say
 from symbayes.explain.notation import family_name
 from symbayes.formula import tree as t
-from symbayes.model.structure import FamilyLaw, Model, RulePrior
+from symbayes.model.structure import (
+    DensityLaw,
+    FamilyLaw,
+    FiniteLaw,
+    Law,
+    MixtureLaw,
+    Model,
+    RulePrior,
+    TruncatedLaw,
+)
 
 
 def title_of(model: Model) -> Inline:
     (name,) = model.unknowns
     (prior,), unknown = model.draws_of(name), t.Sym(name)
     draws = [draw for draw in model.draws if draw is not prior and name in draw.names]
-    laws = [draw.law for draw in draws if isinstance(draw.law, FamilyLaw)]
+    cut = [isinstance(draw.law, TruncatedLaw) for draw in draws]
+    bases = [draw.law.base if isinstance(draw.law, TruncatedLaw) else draw.law for draw in draws]
+    laws = [law for law in bases if isinstance(law, FamilyLaw)]
     if not laws or len(laws) < len(draws) or len({law.family for law in laws}) > 1:
         return say("title.general", unknown=unknown)
     roles = {next((k for k, v in law.arguments.items() if v == unknown), "") for law in laws}
@@ -20,9 +31,22 @@ def title_of(model: Model) -> Inline:
     role = roles.pop() if len(roles) == 1 else ""
     target: Inline = say("title.the", role=say(f"parameter.{role}")) if len(role) > 1 else unknown
     data = family_name(laws[0].family)
-    if not isinstance(prior.law, (RulePrior, FamilyLaw)):
-        return say("title.data", data=data, target=target)
-    target = target if prior.subject == unknown else prior.subject
+    data = say("title.truncated", family=data) if all(cut) else data
+    if prior.subject != unknown and not isinstance(prior.law, DensityLaw):
+        target = prior.subject
     if isinstance(prior.law, RulePrior):
         return say(f"title.{prior.law.rule.lower()}", data=data, target=target)
-    return say("title.pair", data=data, prior=family_name(prior.law.family), target=target)
+    if kind := _kind(prior.law):
+        return say("title.pair", data=data, prior=kind, target=target)
+    return say("title.data", data=data, target=target)
+
+
+def _kind(law: Law) -> Phrase | None:
+    match law:
+        case FamilyLaw(family):
+            return family_name(family)
+        case TruncatedLaw(FamilyLaw(family)):
+            return say("title.truncated", family=family_name(family))
+        case MixtureLaw() | FiniteLaw():
+            return say("family.Mixture" if isinstance(law, MixtureLaw) else "family.Discrete")
+    return None

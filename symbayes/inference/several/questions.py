@@ -10,7 +10,7 @@ from symbayes.errors import Undecided
 from symbayes.formula import tree as t
 from symbayes.formula.layout import to_tree
 from symbayes.formula.symbolic import to_sympy
-from symbayes.inference.answers import absolute_loss, numeric_answer, quadratic_loss
+from symbayes.inference.answers import absolute_loss, bayes_factor, numeric_answer, quadratic_loss
 from symbayes.inference.change import changed
 from symbayes.inference.findings import LawFound
 from symbayes.inference.recognise import narrowest_first, recognise
@@ -219,12 +219,9 @@ def _bayes_factor(question: Question, posterior: JointPosterior) -> Answer:
         return Answer(question, lack="no_prior_odds")
     priors = tuple(draw for draw in model.draws if draw.variable in model.unknowns)
     prior = JointPosterior(replace(model, draws=priors, events=()))
-    after, against, before, before_against = (
+    chances = tuple(
         _probability(side, law)
         for law in (posterior, prior)
         for side in (event, t.call("not", event))
     )
-    odds = (
-        after / against * before_against / before if against and before and before_against else None
-    )
-    return Answer(question, odds, "infinite")
+    return Answer(question, bayes_factor(chances), "infinite", chances=chances)

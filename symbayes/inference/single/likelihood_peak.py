@@ -19,6 +19,7 @@ from symbayes.algebra.rearrange import (
 )
 from symbayes.algebra.shapes import monic
 from symbayes.errors import Undecided
+from symbayes.formula.layout import size
 from symbayes.formula.symbolic import Atom, Expr, is_call
 from symbayes.inference.laws import as_float, integrated, precisely, total_of
 from symbayes.inference.priors.factors import as_conditions
@@ -44,8 +45,10 @@ def peak_of(posterior: Posterior) -> Peak:
     opaque = any(posterior.depends(atom) for basis in kernel.terms for atom in basis.atoms(Atom))
     if opaque or kernel.support.rest or not kernel.terms or posterior.listed is not None:
         return Peak(kernel)
+    plain = monic(kernel)
     try:
-        score = sympy.Add(*(_slope(basis, c, x) for basis, c in kernel.terms.items()))
+        shortest = min((kernel, plain), key=lambda k: sum(map(size, k.terms)))
+        score = sympy.Add(*(_slope(basis, c, x) for basis, c in shortest.terms.items()))
     except NotImplementedError:
         return Peak(kernel)
     if score.has(sympy.Subs, sympy.Derivative) or any(is_call(b, "abs") for b in kernel.terms):
@@ -55,7 +58,7 @@ def peak_of(posterior: Posterior) -> Peak:
             return Peak(kernel, end, score, slope)
     if posterior.discrete:
         return Peak(kernel)
-    return Peak(kernel, _root(score, monic(kernel), posterior), score)
+    return Peak(kernel, _root(score, plain, posterior), score)
 
 
 def _slope(basis: Expr, coefficient: Expr, x: Expr) -> Expr:

@@ -162,6 +162,12 @@ class Posterior:
         found = self.resolution.normalising.get(self.name)
         return Propriety(True) if found is None else found.propriety
 
+    def holds_almost_surely(self, condition: t.Node) -> bool:
+        """Whether only a coincidence breaks it, as Σx² > 0 is broken for continuous data."""
+        claim, names = inequality(condition), t.free_names(condition)
+        exact = set(self.model.data) - self.model.integers - {e.variable for e in self.model.events}
+        return bool(claim and names & exact and self.context.nonnegative(claim.gap))
+
     def _propriety(self) -> Propriety:
         solution, layout = self.solution, self.context.layout
         lower, upper = map(layout, solution.kernel.support[:2])

@@ -16,10 +16,12 @@ from symbayes.algebra.support import support_of
 from symbayes.errors import Undecided
 from symbayes.families.counts import BERNOULLI
 from symbayes.formula import tree as t
+from symbayes.formula.layout import size
 from symbayes.formula.symbolic import to_sympy
 from symbayes.inference.findings import LawFound
 from symbayes.inference.laws import distribution_of, law_found, with_values
 from symbayes.inference.moments import NamedLaw
+from symbayes.inference.plain_kernel import cancelled
 from symbayes.inference.priors.factors import one_element
 from symbayes.inference.recognise import narrowest_first, no_values, recognise
 from symbayes.inference.single.posterior import Posterior
@@ -30,6 +32,8 @@ from symbayes.model.structure import Draw, FamilyLaw, FiniteLaw, Law, MixtureLaw
 
 if TYPE_CHECKING:
     from symbayes.numerics.distribution import Distribution
+
+_LONGEST_UNNAMED = 50
 
 
 @dataclass
@@ -58,8 +62,8 @@ def futures_of(posterior: Posterior) -> dict[str, Draw]:
 def predict(
     future: Draw, posterior: Posterior, law: NamedLaw | None, expanded: Callable[[t.Node], t.Node]
 ) -> Prediction:
-    """`law` is the posterior where it is a whole family, in names that `expanded` writes out."""
-    prediction, values = _in_symbols(future, posterior, law), posterior.model.values
+    """`law` is the posterior where it has one formula, in names that `expanded` writes out."""
+    prediction, values = in_symbols(future, posterior, law), posterior.model.values
     if law and prediction.law:
         names = [name.name for name in law.arguments.values() if name.is_Symbol]
         at = {name: values.number(expanded(t.Sym(name))) for name in names}
@@ -69,18 +73,15 @@ def predict(
         prediction.found = replace(found, parameters=parameters)
         if posterior.distribution:
             prediction.distribution = distribution_of(prediction.law, values, at)
-        wanted: tuple[str, ...] = ("mean", "sd", "median", "interval")
     else:
         with suppress(Undecided):
             prediction.distribution = mixed_over_posterior(future, posterior)
-        # Each quantile of an average of laws is a search over integrals, so it waits for an `ask`.
-        wanted = ("mean", "sd")
     if prediction.distribution:
-        prediction.numbers = numbers_of(prediction.distribution, *wanted)
+        prediction.numbers = numbers_of(prediction.distribution, "mean", "sd", "median", "interval")
     return prediction
 
 
-def _in_symbols(future: Draw, posterior: Posterior, law: NamedLaw | None) -> Prediction:
+def in_symbols(future: Draw, posterior: Posterior, law: NamedLaw | None) -> Prediction:
     model, context = posterior.model, law.context if law else posterior.context
     known = [*densities.draw_support(future, model), *densities.requirements(future.law, model)]
     context = context.also(inequalities(known))
@@ -91,9 +92,12 @@ def _in_symbols(future: Draw, posterior: Posterior, law: NamedLaw | None) -> Pre
         return prediction
     product, y = likelihood.times(law.density()), to_sympy(future.element)
     updated = solve(product, posterior.x, context, law.family.discrete, law.family)
-    if not updated.is_named:
+    if not law.accepts(updated) or (updated.requires and not updated.is_named):
         return prediction
-    prediction.updated, prediction.density = updated, updated.integral()
+    density = cancelled(updated.integral(), context)
+    if not updated.is_named and size(density.expression()) > _LONGEST_UNNAMED:
+        return prediction
+    prediction.updated, prediction.density = updated, density
     lower, upper, discrete, *_ = updated.kernel.support
     if involving(y)(lower) or involving(y)(upper):
         # The draw moves an end of the unknown's range, and is possible while that is not empty.

@@ -1,0 +1,66 @@
+"""`ask distribution`: the law of a function of the unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from symbayes.algebra.product import Product
+from symbayes.explain.document import Block, Display, Step, paragraph, say
+from symbayes.explain.notation import printed_law, range_statement
+from symbayes.explain.single.board import Board
+from symbayes.explain.summary import summary_table, table_notes
+from symbayes.explain.witnesses import density_of, law_of
+from symbayes.formula import tree as t
+from symbayes.inference.change import Change
+from symbayes.inference.single.questions import Answer
+
+
+def function_blocks(board: Board, answer: Answer) -> Iterator[Block]:
+    subject, solution = answer.question.subject, answer.solution
+    if solution is None:
+        key = "ask.see_above" if isinstance(subject, t.Sym) else "ask.no_law"
+        yield paragraph(say(key, subject=subject))
+        return
+    if solution.match:
+        statement = t.Follows(subject, board.given, printed_law(law_of(solution, board)))
+        density = density_of(solution, board)
+        step = board.verifier.law(Step("recognise", "", statement), board.joint, density)
+        yield paragraph(say("ask.law", subject=subject))
+        yield Display(((step,),))
+    elif solution.change and not board.has_masses and not board.facts.discrete:
+        yield from _by_the_jacobian(board, subject, solution.change)
+    else:
+        yield paragraph(say("ask.no_law", subject=subject))
+    if answer.numbers:
+        rows = [(subject, answer.numbers)]
+        yield paragraph(say("ask.summaries"))
+        yield summary_table(rows)
+        yield paragraph(table_notes(rows))
+
+
+def _by_the_jacobian(board: Board, subject: t.Node, change: Change) -> Iterator[Block]:
+    verifier, layout, unknown = board.verifier, board.layout, board.unknown
+    new, definition = board.name(subject, change.kernel.variable.name, "u", "phi", "psi", "eta")
+    swap: dict[t.Node, t.Node] = {layout(change.kernel.variable): new}
+    inverse = verifier.equation("change", unknown, t.substitute(layout(change.inverse), swap))
+    left = t.Quantity("posterior", (new,), board.given)
+    verifier.means(left, t.Div(board.joint, t.call("abs", t.Derivative(subject, unknown))))
+    line = _moved(board, change)
+    if line is None:
+        groups = (board.facts.likelihood, board.shown_prior())
+        kept = (g.dependent_part(board.facts.depends, board.context) for g in groups)
+        old = (board.plain_kernel or Product().times(*kept)).unconditional().tree(layout, flat=True)
+        line = t.Mul(
+            (t.substitute(old, {unknown: layout(change.inverse)}), layout(change.jacobian)), "times"
+        )
+    step = verifier.proportion("jacobian", left, t.substitute(line, swap), [board.facts.name])
+    range_ = range_statement(layout(change.kernel.variable), change.kernel.support, layout)
+    ranges = [verifier.stated("support", t.substitute(range_, swap))] if range_ else []
+    yield paragraph(say("ask.change", definition=definition.formula, inverse=inverse.formula))
+    yield Display(((step, *ranges),))
+
+
+def _moved(board: Board, change: Change) -> t.Node | None:
+    """The new kernel gathered, where the algebra could see into the old one."""
+    is_seen = change.substituted != Product() or not board.facts.solution.kernel.terms
+    return change.kernel.product().tree(board.layout, flat=True) if is_seen else None

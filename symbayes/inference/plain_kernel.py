@@ -1,0 +1,103 @@
+"""The kernel of a law that has no family, as a reader would leave it.
+
+The canonical form serves recognition. Where nothing is recognised, a completed square or a turned
+bracket only hides where the factors came from.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import sympy
+
+from symbayes.algebra.context import Context, involving
+from symbayes.algebra.kernel import Kernel, kernel_on
+from symbayes.algebra.product import Product, exponential, power_of, product_of
+from symbayes.algebra.rearrange import ONE, Power, collected, multiplied_out, neatest
+from symbayes.algebra.shapes import monic
+from symbayes.algebra.tidy import tidy
+from symbayes.families.family import Family
+from symbayes.formula import tree as t
+from symbayes.formula.layout import size
+
+
+def plainest(groups: Sequence[Product], kernel: Kernel) -> Product:
+    """The shortest of the canonical kernel, each group's own kernel, and the groups as written."""
+    depends, layout = involving(kernel.variable), kernel.context.layout
+    written = [g.unconditional().dependent_part(depends, kernel.context) for g in groups]
+    apart = [_read(group, kernel).product() for group in written]
+    is_merged = any(square.parts > 1 for square in kernel.squares)
+    options = [] if is_merged else [kernel.product().unconditional()]
+    options += [_gathered(parts, kernel) for parts in (apart, written)]
+    name = layout(kernel.variable)
+    return min(options, key=lambda option: _ink(option.tree(layout, flat=True), name))
+
+
+def constant_beside(plain: Product, kernel: Kernel) -> Product:
+    """What multiplies `plain` to give the product that the kernel was taken from."""
+    return tidy(kernel.constant.times(_read(plain, kernel).constant.raised(-ONE)))
+
+
+def cancelled(product: Product, context: Context) -> Product:
+    """With a power of a product taken apart, where that lets it cancel: (ab)^x/b^x is a^x."""
+    bases = {base for base, _ in product.powers}
+    powers: list[Power] = []
+    for base, exponent in product.powers:
+        factors = sympy.Mul.make_args(base)
+        meets = base.is_Mul and any(f.as_base_exp()[0] in bases for f in factors)
+        is_split = meets and all(map(context.positive, factors))
+        powers += [(f, exponent) for f in factors] if is_split else [(base, exponent)]
+    total = sympy.Add(*product.exponent)
+    opened = multiplied_out(total) if len(product.exponent) > 1 else total
+    exponent = (
+        exponential([opened]).exponent if 2 * size(opened) < size(total) else product.exponent
+    )
+    if (tuple(powers), exponent) == product[:2]:
+        return product
+    parts = (power_of(*power) for power in powers)
+    return tidy(Product((), exponent, product.conditions).times(*parts))
+
+
+def obstacles(
+    likelihood: Product, prior: Product, family: Family | None, kernel: Kernel
+) -> list[Product]:
+    """The factors of the likelihood that neither the prior nor its family has a place for."""
+    forms = [prior]
+    if family and not any(family.parameter_ranks):
+        free = {name: t.Sym(f"?{name}") for name in family.parameters}
+        at = kernel.context.layout(kernel.variable)
+        forms.append(product_of(family.formula(family.density, free, at), kernel.context))
+    absorbed = set().union(*(_bases(form, kernel) for form in forms))
+    own = plainest([likelihood], _read(likelihood, kernel))
+    factors = [Product((power,)) for power in own.powers]
+    factors += [exponential([term]) for term in own.exponent]
+    return [factor for factor in factors if not _bases(factor, kernel) <= absorbed]
+
+
+def _read(product: Product, kernel: Kernel) -> Kernel:
+    support = kernel.support._replace(rest=())
+    return kernel_on(product.unconditional(), kernel.variable, support, kernel.context)
+
+
+def _bases(product: Product, kernel: Kernel) -> set[sympy.Expr]:
+    """A square counts as its two powers, whatever its centre."""
+    read = monic(_read(product, kernel))
+    squares = {(s.g - s.centre) ** 2: {s.g, s.g**2} for s in read.squares}
+    return set().union(*(squares.get(basis, {basis}) for basis in read.terms))
+
+
+def _gathered(parts: Sequence[Product], kernel: Kernel) -> Product:
+    whole, depends = tidy(Product().times(*parts)), involving(kernel.variable)
+    terms: dict[sympy.Expr, sympy.Expr] = {}
+    for term in whole.exponent:
+        for basis, coefficient in collected(term, depends).items():
+            terms[basis] = terms.get(basis, 0) + coefficient
+    exponent = [sympy.Mul(neatest(c), basis) for basis, c in terms.items() if basis != 1]
+    return Product(whole.powers).times(exponential(exponent))
+
+
+def _ink(tree: t.Node, variable: t.Node) -> int:
+    """A statistic counts as the one letter that it will be given."""
+    if isinstance(tree, (t.Big, t.Index)) and variable not in t.walk(tree):
+        return 1
+    return 1 + sum(_ink(child, variable) for child in t.children(tree))
