@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import symbayes
-from symbayes.cli.files import check_target, model_source, source, write
+from symbayes.cli.files import Figures, check_target, model_source, source, write
 from symbayes.errors import InputError
 
 
@@ -19,7 +19,7 @@ def derive(options: Namespace) -> int:
     target, format = _output(options, "text", options.model, options.data)
     style = _style(options, format, target)
     result = symbayes.derive(model_source(options.model), **_data(options))
-    write(result.render(format, lang=options.lang, **style), target)
+    _write(result.render(format, lang=options.lang, **style), target, style)
     return int(result.status == "improper")
 
 
@@ -34,7 +34,7 @@ def explore(options: Namespace) -> int:
         result = symbayes.explore(
             model, options.unknown, priors=options.prior, progress=progress, **data
         )
-    write(result.render(format, lang=options.lang, **style), target)
+    _write(result.render(format, lang=options.lang, **style), target, style)
     return 0
 
 
@@ -61,8 +61,14 @@ def notes(options: Namespace) -> int:
     style, text = _style(options, format, target), source(options.source)
     with _progress("Deriving models") as progress:
         content = build(text, format or None, options.lang, options.solutions, progress, **style)
-    write(content, target)
+    _write(content, target, style)
     return 0
+
+
+def _write(content: str | bytes, target: Path | None, style: dict[str, Any]) -> None:
+    if figures := style.get("images"):
+        figures.save()
+    write(content, target)
 
 
 def _output(options: Namespace, usual: str, *inputs: str | None) -> tuple[Path | None, str]:
@@ -118,6 +124,8 @@ def _style(options: Namespace, format: str, target: Path | None) -> dict[str, An
         "style": options.style and Path(options.style),
         "width": width,
     }
+    if format == "markdown" and target and target.suffix:
+        chosen["images"] = Figures(target)
     return {name: value for name, value in chosen.items() if value}
 
 

@@ -1,4 +1,4 @@
-"""The command's inputs and its one output."""
+"""The command's inputs and its output."""
 
 from __future__ import annotations
 
@@ -43,6 +43,31 @@ def check_target(target: Path, inputs: Sequence[str]) -> None:
     files += [os.fstat(0)] if "-" in inputs else []
     if any(os.path.samestat(target.stat(), other) for other in files):
         raise InputError("the output would overwrite an input", "Give -o another name.", file=name)
+
+
+class Figures:
+    """The figures of a Markdown file, in a folder beside it, since GitHub shows no others.
+
+    Each is named after its contents, so no file that is already there need be replaced.
+    """
+
+    def __init__(self, document: Path) -> None:
+        self._folder = document.with_name(f"{document.stem}-figures")
+        self._pictures: dict[str, str] = {}
+
+    def __call__(self, svg: str) -> str:
+        from hashlib import sha256
+        from urllib.parse import quote
+
+        name = sha256(svg.encode()).hexdigest()[:12] + ".svg"
+        self._pictures[name] = svg
+        return quote(os.fsencode(f"{self._folder.name}/{name}"))
+
+    def save(self) -> None:
+        for name, svg in self._pictures.items():
+            self._folder.mkdir(exist_ok=True)
+            if not os.path.lexists(self._folder / name):
+                write(svg, self._folder / name)
 
 
 def write(content: str | bytes, target: Path | None) -> None:

@@ -23,8 +23,12 @@ LogLikelihood = Callable[[np.ndarray], np.ndarray]
 _Arguments = ParamSpec("_Arguments")
 
 _POINTS, _MOST_BARS = 81, 60
+# At more values than this, only the posterior has bars.
+_MOST_GROUPS = 15
 # A posterior this many times narrower than the prior gets a panel of its own.
 _ZOOM = 7
+# A curve below this share of the height cannot be told from the axis.
+_FLAT = 0.01
 # The likelihood stays below the posterior, which it would otherwise often hide.
 _LIKELIHOOD_HEIGHT = 0.75
 
@@ -58,6 +62,8 @@ def posterior_figure(
     if before and _length(span) > _ZOOM * max(_length(after.span), 3 * posterior.discrete):
         panels.append(_overview(axis, before, after, span))
         span = after.span
+    elif before and not posterior.discrete:
+        span = _union(after.span, _visible(before, after))
     if log_likelihood and not posterior.discrete:
         span = _reaching_peak(span, log_likelihood, prior or posterior)
     curves = [after.curve("posterior", span, shade=True)]
@@ -67,6 +73,8 @@ def posterior_figure(
         height = max(height, min(before.height(curves[0]), 2.5 * height))
     if log_likelihood:
         curves[-1:-1] = _likelihood(log_likelihood, curves, min(height, max(curves[-1].y)))
+    if posterior.discrete and len(curves[-1].x) > _MOST_GROUPS:
+        curves[:-1] = [replace(curve, discrete=False) for curve in curves[:-1]]
     title = "figure.interval" if curves[-1].shaded else "figure.posterior"
     panels.append(_panel(say(title), axis, curves, height))
     if predictive is not None and predictive_axis is not None:
@@ -98,8 +106,26 @@ def comparison_figure(axis: Node, laws: Sequence[tuple[Inline, Distribution]]) -
 
 def _overview(axis: Node, prior: _Ranged, posterior: _Ranged, span: Span) -> Panel:
     """The prior's whole range, where the posterior is a spike that runs out of the picture."""
+    # At the very edge, the spike would pass for an axis.
+    margin = 0.04 * _length(span) * (not posterior.law.discrete)
+    span = _union(span, (posterior.span[0] - margin, posterior.span[1] + margin))
     curves = [prior.curve("prior", span), posterior.curve("posterior", span)]
     return _panel(say("figure.together"), axis, curves, 1.15 * prior.height(curves[0]))
+
+
+def _visible(prior: _Ranged, posterior: _Ranged) -> Span:
+    """The prior's range, less any tail that would lie flat along the axis."""
+    curve = prior.curve("prior", prior.span)
+    height = posterior.height(posterior.curve("posterior", posterior.span))
+    least = min(_FLAT * height, 0.2 * prior.height(curve))
+    seen = [x for x, y in zip(curve.x, curve.y, strict=True) if y >= least]
+    seen += [x for x, _ in curve.atoms]
+    (low, high), gain = prior.span, 0.2 * _length(prior.span)
+    if not seen:
+        return low, high
+    return min(seen) if min(seen) > low + gain else low, max(seen) if max(
+        seen
+    ) < high - gain else high
 
 
 def _alone(title: Inline, axis: Node, law: Distribution, role: str) -> Panel:
@@ -181,7 +207,7 @@ class _Ranged:
     def curve(self, role: str, span: Span, shade: bool = False) -> Curve:
         law = self.law
         if law.discrete:
-            return self._masses(role, span)
+            return self._masses(role, span, shade)
         atoms = tuple((x, law.atom(x)) for x in _atoms(law).tolist() if span[0] <= x <= span[1])
         shaded = law.interval(0.95) if shade and not atoms else None
         low, high = max(span[0], float(law.lower)), min(span[1], float(law.upper))
@@ -210,7 +236,7 @@ class _Ranged:
         x = np.unique(np.concatenate(grids))
         return x[(low <= x) & (x <= high) & (law.lower < x) & (x < law.upper)]
 
-    def _masses(self, role: str, span: Span) -> Curve:
+    def _masses(self, role: str, span: Span, shade: bool) -> Curve:
         """Bars, or a line through their tops where there are too many to tell apart."""
         x = _atoms(self.law)
         if not _is_listed(self.law):
@@ -221,7 +247,9 @@ class _Ranged:
             raise Undecided("no value lies in the range")
         x = x[:: 1 + len(x) // 400]
         y = np.nan_to_num(np.exp(self.law.log_density(x)))
-        return Curve(role, x.tolist(), y.tolist(), len(x) <= _MOST_BARS)
+        is_line = len(x) > _MOST_BARS
+        shaded = self.law.interval(0.95) if shade and is_line else None
+        return Curve(role, x.tolist(), y.tolist(), not is_line, shaded)
 
     def height(self, curve: Curve) -> float:
         """The height worth showing. Beside an end of the support, a density may have no bound."""

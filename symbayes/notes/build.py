@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ def notes(
     symbols: Mapping[str, str] | None = None,
     style: str | Path | None = None,
     width: float | None = None,
+    images: Callable[[str], str] | None = None,
 ) -> Any:
     """The notes with every `bayes` block worked out: a string, or bytes for a PDF.
 
@@ -53,17 +54,23 @@ def notes(
             renderer = Renderer(_tex_format(tex, written), lang, house_style, width or tex.width)
             result = tex.written(contents(tex.blocks, defaults, progress), renderer, fragment)
         else:
-            renderer = Renderer(written, lang, house_style, width)
+            renderer = Renderer(written, lang, house_style, width, images)
             result = _from_markdown(text, defaults, progress, renderer, fragment)
+        return _compiled(result, text, defaults.folder) if format in COMPILED else result
     except InputError as error:
         if path and error.line and not error.file:
             error.file = str(path)
         raise
-    if format not in COMPILED:
-        return result
-    from symbayes.render.pdf import compile_pdf
 
-    return compile_pdf(result, defaults.folder)
+
+def _compiled(latex: str, source: str, folder: Path) -> bytes:
+    from symbayes.render.pdf import TexError, compile_pdf
+
+    try:
+        return compile_pdf(latex, folder)
+    except TexError as error:
+        error.line = error.line_in(source)
+        raise
 
 
 def _is_tex(text: str, path: Path | None) -> bool:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from symbayes.errors import InputError, Undecided
 from symbayes.explain.derivation import derive_model
 from symbayes.explain.document import Document, Inline, Section, Table, paragraph, say
-from symbayes.formula.tree import Named
+from symbayes.formula.tree import Named, Sym
 from symbayes.model.densities import follows
 from symbayes.model.read import read_model
 from symbayes.notes.exercises import USUAL_SECTIONS, exercise
@@ -103,7 +103,8 @@ def _pairs(block: Block) -> Document:
             if others or not law or not law.family or not law.parameters:
                 fix = "Each model of the table needs one unknown, with a named posterior."
                 raise InputError("this model is not a conjugate pair", fix, line=1)
-        data = tuple(follows(draw) for draw in model.draws if draw.variable in model.data)
+        unknown = tuple(map(Sym, model.unknowns))
+        data = tuple(follows(draw, unknown) for draw in model.draws if draw.variable in model.data)
         prior = tuple(follows(draw) for draw in model.draws if draw.variable in model.unknowns)
         rows.append((data, prior, Named(law.family, tuple(law.parameters.values()))))
         line, arrays = line + text.count("\n"), arrays | document.arrays

@@ -22,7 +22,7 @@ def exercise(
     shown = abridged(worked, ["model", *sections], detail)
     setting = [block for s in shown.sections if s.name == "model" for block in s.blocks]
     answer = [section for section in shown.sections if section.name != "model"]
-    tasks = list(_tasks(model, {section.name for section in answer}))
+    tasks = list(_tasks(model, list(dict.fromkeys(section.name for section in answer))))
     question = (*setting, *_given(model), *_lettered([task for _, task in tasks]))
     parts = [Section("model", say("blank"), question)]
     if solutions:
@@ -69,13 +69,15 @@ def _lettered(tasks: list[Phrase]) -> Iterator[Paragraph]:
         yield paragraph(say("exercise.part", letter=letter, task=task) if tasks[1:] else task)
 
 
-def _tasks(model: Model, sections: set[str]) -> Iterator[tuple[str, Phrase]]:
-    """Each thing to do, with the section that does it."""
+def _tasks(model: Model, sections: list[str]) -> Iterator[tuple[str, Phrase]]:
+    """Each thing to do, with the section that does it, in the order of the solution."""
     unknowns = tuple(map(t.Sym, model.unknowns))
-    names = [name for name in _TASKS if name in sections] or {"likelihood"} & sections
-    yield from ((name, say(f"exercise.find.{name}", unknowns=unknowns)) for name in names)
-    if "questions" in sections:
-        yield from (("questions", _asked(question, model)) for question in model.questions)
+    tasks = _TASKS if set(_TASKS) & set(sections) else ("likelihood",)
+    for name in sections:
+        if name in tasks:
+            yield name, say(f"exercise.find.{name}", unknowns=unknowns)
+        elif name == "questions":
+            yield from ((name, _asked(question, model)) for question in model.questions)
 
 
 def _asked(question: Question, model: Model) -> Phrase:

@@ -15,6 +15,7 @@ from markdown_it.token import Token
 from markupsafe import escape
 from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
 from symbayes.errors import InputError
@@ -23,12 +24,18 @@ from symbayes.notes.options import Block, read_block
 from symbayes.render.renderer import Renderer
 
 _BAYES = re.compile(r"\{\s*\.?bayes\b(.*)\}|bayes\b\s*(?:\{(.*)\}|(.*))", re.IGNORECASE)
+_DEFINITION = re.compile(r"\s*(\\((re)?newcommand|def)\b.*\}\s*)?")
 DISPLAYS = ("math_block", "math_block_label", "math_inline_double", "amsmath")
 
 
 def without_comments(html: str) -> str:
     """Raw HTML stays text, but a comment is not for the reader."""
     return re.sub(r"<!--.*?-->", "", html, flags=re.DOTALL)
+
+
+def _defines_macros(token: Token) -> bool:
+    lines = token.content.strip().splitlines() if token.type in DISPLAYS else []
+    return bool(lines) and all(map(_DEFINITION.fullmatch, lines))
 
 
 class MarkdownSource:
@@ -39,7 +46,9 @@ class MarkdownSource:
         self._parser.use(
             dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True
         )
-        self.tokens = self._parser.use(amsmath_plugin).parse(text)
+        tokens = self._parser.use(amsmath_plugin).use(footnote_plugin).parse(text)
+        self.macros = [token.content.strip() for token in tokens if _defines_macros(token)]
+        self.tokens = [token for token in tokens if not _defines_macros(token)]
         self._fences = list(self._find())
         self.blocks: list[Block] = [token.meta["block"] for token in self._fences]
         self.front = self._front_matter()
@@ -128,9 +137,9 @@ class MarkdownSource:
         opening = (
             f"<{tags[key]}>{escape(text)}</{tags[key]}>\n" for key, text in self.front.items()
         )
-        return "".join(opening) + self._parser.renderer.render(
-            self.tokens, self._parser.options, {}
-        )
+        macros = (f'<span class="math" hidden>{escape(each)}</span>\n' for each in self.macros)
+        body = self._parser.renderer.render(self.tokens, self._parser.options, {})
+        return "".join([*macros, *opening, body])
 
     @property
     def title(self) -> str:

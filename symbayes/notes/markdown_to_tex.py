@@ -12,10 +12,11 @@ from symbayes.errors import InputError
 from symbayes.explain.document import Table
 from symbayes.notes.contents import Content
 from symbayes.notes.markdown_source import DISPLAYS, MarkdownSource, without_comments
-from symbayes.notes.tex_source import LIST_INDENT, tex_label
+from symbayes.notes.tex_source import END_OF_BLOCK, LIST_INDENT, tex_label
+from symbayes.render.heights import DISPLAY_GAPS, LINE, table_height, text_height
 from symbayes.render.latex_writer import escape_latex
 from symbayes.render.renderer import Renderer
-from symbayes.render.slides import LINE, Deck, text_height
+from symbayes.render.slides import Deck
 from symbayes.render.tables import fitted
 from symbayes.render.widths import math_height, math_width, prose_width
 
@@ -24,20 +25,24 @@ _WRAPPERS = {
     "em": "\\emph{%s}",
     "strong": "\\textbf{%s}",
     "paragraph": "%s\n\n",
-    "list_item": "\\item{} %s",
-    "bullet_list": "\\begin{itemize}\n%s\\end{itemize}\n",
     "blockquote": "\\begin{quote}\n%s\\end{quote}\n",
 }
-_FIXED = {"softbreak": "\n", "hardbreak": "\\newline\n", "front_matter": "", "hr": "\\bigskip\n\n"}
+_FIXED = {"softbreak": "\n", "hardbreak": "\\newline\n", "hr": "\\bigskip\n\n"}
 _OWN_DISPLAY = re.compile(r"\\begin\{(equation|align|alignat|gather|multline|flalign)\*?\}")
 _DRAWABLE = re.compile(r"[^%#{}\\]+\.(png|jpe?g|pdf)", re.IGNORECASE)
+_ENDS_SENTENCE = re.compile(r"[.。]\s*(\\end\{\w+\*?\}\s*)*$")
 _LONGEST_CODE = 14
+# Beamer refuses a deeper list, so its items join the list around it.
+_DEEPEST_LIST = 3
 
 
 class MarkdownToTex:
     def __init__(self, source: MarkdownSource, contents: Sequence[Content], renderer: Renderer):
         self.source, self.contents, self.renderer = source, contents, renderer
-        self.elements = [e for e in Element(source.tokens).children if e.type != "front_matter"]
+        elements = Element(source.tokens).children
+        self.elements = [e for e in elements if e.type not in ("front_matter", "footnote_block")]
+        notes = (note for e in elements if e.type == "footnote_block" for note in e.children)
+        self.footnotes = {note.meta["id"]: note for note in notes}
         self.front = {key: escape_latex(text) for key, text in source.front.items()}
         # A lone top-level heading at the start is the title.
         tops = [element for element in self.elements if element.tag == "h1"]
@@ -47,10 +52,11 @@ class MarkdownToTex:
         self.top_level = min(levels, default=2)
 
     def opening(self) -> str:
+        macros = "".join(f"{definitions}\n" for definitions in self.source.macros)
         if "title" not in self.front:
-            return ""
+            return macros
         fields = dict.fromkeys(("author", "date"), "") | self.front
-        return self.renderer.template(f"{self.renderer.format}/title.tex", **fields)
+        return macros + self.renderer.template(f"{self.renderer.format}/title.tex", **fields)
 
     def passages(self) -> list[list[Element]]:
         """The elements, with each display joined to the paragraph that leads into it."""
@@ -70,28 +76,22 @@ class MarkdownToTex:
         return self.opening() + "".join(map(self.joined, self.passages()))
 
     def slides(self) -> str:
-        deck, heading, before = Deck(self.renderer), ("", 0.0), ""
+        deck = Deck(self.renderer)
         for passage in self.passages():
             element = passage[0]
             if element.type == "heading":
-                heading = self.inside(element), self.width(element)
+                deck.start(self.inside(element), self.width(element))
+            elif element.type == "hr":
+                deck.turn()
             elif element.type == "bayes":
                 content = self.contents[element.meta["turn"]]
                 deck.add_document(content.document, tex_label(content))
-            elif element.type != "hr":
-                whole = (
-                    [(self.joined(passage), sum(map(self.height, passage)))] if passage[1:] else []
-                )
-                for code, height in whole or self.slide_pieces(element):
-                    # A remark on a derivation stays on its last slide, where there is room.
-                    if before in ("heading", "hr") or (
-                        before == "bayes" and not deck.has_room(height)
-                    ):
-                        deck.start(*heading)
-                    deck.add([{"kind": "paragraph", "text": code.rstrip()}], height)
-                    before = element.type
-                continue
-            before = element.type
+            elif passage[1:]:
+                runs_on = not _ENDS_SENTENCE.search(passage[-1].content)
+                deck.add_text(self.joined(passage), sum(map(self.height, passage)), runs_on)
+            else:
+                for code, height in self.slide_pieces(element):
+                    deck.add_text(code, height, code.rstrip().endswith((":", "：")))
         return self.opening() + deck.frames()
 
     def slide_pieces(self, element: Element) -> list[tuple[str, float]]:
@@ -127,7 +127,8 @@ class MarkdownToTex:
         return self.inside(element)
 
     def on_text(self, element: Element) -> str:
-        return re.sub(r'"([^"]*)"', r"“\1”", escape_latex(element.content))
+        text = re.sub(r"(?<= )'(?=\w)", "‘", escape_latex(element.content))
+        return re.sub(r'"([^"]*)"', r"“\1”", text)
 
     def on_math_inline(self, element: Element) -> str:
         return f"${element.content}$"
@@ -140,6 +141,18 @@ class MarkdownToTex:
 
     on_code_block = on_fence
 
+    def on_footnote_ref(self, element: Element) -> str:
+        number = element.meta["id"] + 1
+        if element.meta["subId"]:
+            return rf"\textsuperscript{{{number}}}"
+        text, outer = self.inside(self.footnotes[number - 1]).strip(), element
+        while outer.parent and not outer.parent.is_root:
+            outer = outer.parent
+        # TeX would lose a footnote in any of these.
+        if outer.type in ("table", "heading", "footnote_block"):
+            return f" ({' '.join(text.split())})"
+        return rf"\footnote[{number}]{{{text}}}"
+
     def on_heading(self, element: Element) -> str:
         depth = min(3, max(0, int(element.tag[1]) - self.top_level))
         return f"\\{_HEADINGS[depth]}*{{{self.inside(element)}}}\n"
@@ -149,6 +162,8 @@ class MarkdownToTex:
         if label := next((c.label for c in self.contents if address == rf"\#{c.label}"), ""):
             return rf"\hyperref[{label}]{{{self.inside(element)}}}"
         text = self.inside(element)
+        if address.startswith(r"\#"):
+            return text
         if element.markup == "autolink":
             text = text.replace("/", r"/\allowbreak{}")
         return rf"\href{{{address}}}{{{text}}}"
@@ -157,18 +172,28 @@ class MarkdownToTex:
         name = unquote(str(element.attrs["src"])) if self.source.picture(element) else ""
         if not _DRAWABLE.fullmatch(name):
             return rf"\emph{{{self.inside(element)}}}"
-        size = r"width=0.9\linewidth,height=0.6\textheight,keepaspectratio"
-        return rf"\begin{{center}}\includegraphics[{size}]{{{name}}}\end{{center}}"
+        # A picture is made smaller to fit, but never larger.
+        width = r"\ifdim\wd0>0.9\linewidth 0.9\linewidth\else\wd0\fi"
+        size = rf"width={width},height=0.6\textheight,keepaspectratio"
+        measured = rf"\sbox0{{\includegraphics{{{name}}}}}"
+        return rf"\begin{{center}}{measured}\includegraphics[{size}]{{{name}}}\end{{center}}"
 
     def on_ordered_list(self, element: Element) -> str:
         return self.listed(element, element.children, 0)
 
+    on_bullet_list = on_ordered_list
+
     def listed(self, element: Element, items: Sequence[Element], skipped: int) -> str:
-        if element.type == "bullet_list":
-            return _WRAPPERS["bullet_list"] % "".join(map(self.tex, items))
+        is_ordered = element.type == "ordered_list"
         first = int(element.attrs.get("start", 1)) + skipped
-        body = "".join(rf"\item[{k}.] {self.inside(item)}" for k, item in enumerate(items, first))
-        return f"\\begin{{enumerate}}\n{body}\\end{{enumerate}}\n"
+        is_too_deep = element.level >= 2 * _DEEPEST_LIST
+        bullet = r"[$\cdot$]" if is_too_deep else "{}"
+        body = "".join(
+            rf"\item{f'[{k}.]' if is_ordered else bullet} {self.inside(item)}"
+            for k, item in enumerate(items, first)
+        )
+        environment = "enumerate" if is_ordered else "itemize"
+        return body if is_too_deep else f"\\begin{{{environment}}}\n{body}\\end{{{environment}}}\n"
 
     def on_table(self, element: Element) -> str:
         return "".join(code for code, _ in self.tables(element, None))
@@ -177,21 +202,18 @@ class MarkdownToTex:
         cells = [row.children for part in element.children for row in part.children]
         widths = {self.inside(cell): self.width(cell) for row in cells for cell in row}
         header, *rows = (tuple(map(self.inside, row)) for row in cells)
+        styles = {self.inside(cell): str(cell.attrs.get("style", "")) for cell in cells[0]}
+        aligned = {name: style.partition(":")[2][0] for name, style in styles.items() if style}
         pieces, step = [], most_rows or len(rows) or 1
         for start in range(0, len(rows) or 1, step):
             whole = Table(header, tuple(rows[start : start + step]))
             for table, columns in fitted(whole, self.renderer.room, 1, lambda c: widths[str(c)]):
+                named = zip(map(str, table.header), columns, strict=True)
+                columns = [c._replace(align=aligned.get(name, c.align)) for name, c in named]
                 view = {"columns": columns, "header": table.header, "rows": table.rows}
-                lines = sum(
-                    max(
-                        widths[str(cell)] // (c.width + 0.1) + 1
-                        for cell, c in zip(row, columns, strict=True)
-                    )
-                    for row in (table.header, *table.rows)
-                )
-                pieces.append(
-                    (self.renderer.template("latex/table.tex", block=view), 1.5 * lines + 2.2)
-                )
+                sizes = [[widths[str(cell)] for cell in row] for row in (table.header, *table.rows)]
+                code = self.renderer.template("latex/table.tex", block=view)
+                pieces.append((code, table_height(sizes, columns)))
         return pieces
 
     def on_bayes(self, element: Element) -> str:
@@ -201,7 +223,7 @@ class MarkdownToTex:
             raise InputError("this bayes block is nested", fix, line=element.meta["block"].line - 1)
         depth = min(2, max(0, element.meta["level"] - self.top_level + 1))
         within = self.renderer.indented(LIST_INDENT * element.level)
-        return within.body(content.document, depth, tex_label(content)) + "\n"
+        return within.body(content.document, depth, tex_label(content)) + f"{END_OF_BLOCK}\n\n"
 
     def width(self, element: Element) -> float:
         if element.children:
@@ -219,11 +241,13 @@ class MarkdownToTex:
 
     def height(self, element: Element, indent: float = 0) -> float:
         if element.type in DISPLAYS:
-            return 1.2 + sum(map(math_height, element.content.split("\\\\")))
+            return DISPLAY_GAPS + sum(map(math_height, re.split(r"\\\\|\\cr\b", element.content)))
         if element.type in ("fence", "code_block"):
             return self.code_height(element.content.splitlines())
         if element.type == "image":
             return 17
+        if element.type == "footnote_ref" and not element.meta["subId"]:
+            return self.height(self.footnotes[element.meta["id"]]) + 0.5
         inner = sum(self.height(child, indent + 1.2 * element.block) for child in element.children)
         if element.type in ("inline", "html_block"):
             return inner + text_height(self.width(element), self.renderer.room - indent + 1.2)

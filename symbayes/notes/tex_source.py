@@ -14,6 +14,8 @@ from symbayes.render.slides import Deck
 
 # The most that a list or a quotation takes from the line, in ems.
 LIST_INDENT = 5
+# A gap shows where the lecturer takes over again.
+END_OF_BLOCK = r"\par\addvspace{\bigskipamount}"
 _INERT = (
     r"\\begin\{(verbatim\*?|Verbatim|lstlisting|minted|comment)\}.*?(?:\\end\{\1\}|\Z)"
     r"|\\verb\*?([^a-zA-Z*\s])[^\n]*?\2|\\[\\%]|%[^\n]*"
@@ -24,6 +26,7 @@ _LANDMARK = re.compile(
     r"|\\(?P<heading>chapter|(?:sub)*section)\b|\\(?P<frame>begin|end)\{frame\}",
     re.DOTALL,
 )
+_LIST = re.compile(r"\\(begin|end)\{(?:itemize|enumerate|description|quot)")
 _PACKAGES = {
     "amsmath": "",
     "booktabs": r"\toprule",
@@ -48,7 +51,7 @@ class TexSource:
     def width(self) -> float:
         """The narrowest that the standard classes set their text, in ems."""
         if self.is_slides:
-            return 34 if "aspectratio=169" in self._class else 27
+            return 39 if "aspectratio=169" in self._class else 30
         return 20 if "twocolumn" in self._class else 32
 
     def _find(self) -> Iterator[tuple[Block, tuple[int, int], int]]:
@@ -75,14 +78,11 @@ class TexSource:
                 )
 
     def written(self, contents: Sequence[Content], renderer: Renderer, fragment: bool) -> str:
-        pieces, position = [], 0
+        pieces, position, nesting = [], 0, 0
         for (_, (start, end), depth), content in zip(self._places, contents, strict=True):
-            lists = re.findall(
-                r"\\(begin|end)\{(?:itemize|enumerate|description|quot)", self._active[:start]
-            )
-            within = renderer.indented(
-                LIST_INDENT * max(0, lists.count("begin") - lists.count("end"))
-            )
+            lists = _LIST.findall(self._active, position, start)
+            nesting += lists.count("begin") - lists.count("end")
+            within = renderer.indented(LIST_INDENT * max(0, nesting))
             pieces += [self.text[position:start], self._derivation(content, depth, within)]
             position = end
         text = "".join([*pieces, self.text[position:]])
@@ -94,13 +94,12 @@ class TexSource:
 
     def _derivation(self, content: Content, depth: int, renderer: Renderer) -> str:
         if self.is_slides:
-            # The source's theme may take room for bars and a larger font.
-            deck = Deck(renderer, capacity=15.5)
+            deck = Deck(renderer, is_guest=True)
             deck.add_document(content.document, tex_label(content))
             return deck.frames()
         body = renderer.body(content.document, depth, tex_label(content))
-        loosened = r"\begingroup\emergencystretch=0.45\linewidth\allowdisplaybreaks"
-        return f"{loosened}\n{body}\\par\\endgroup"
+        loosened = r"\begingroup\emergencystretch=0.45\linewidth\parindent=0pt\allowdisplaybreaks"
+        return f"{loosened}\n{body}{END_OF_BLOCK}\\endgroup"
 
     def _with_packages(self, text: str, added: str) -> str:
         preamble = self._active.partition(r"\begin{document}")[0]

@@ -89,7 +89,9 @@ def broken(
             spare = room - used - (width(f"x{times}") if pieces[start].is_factor else 0)
             if spare < 0 and choices:
                 break
-            fit = _COST_OF_OVERFLOW if spare < 0 else 8 * (spare / room) ** 2
+            # A short last line is natural, and a short first one is not.
+            weight = 8 if start else 20
+            fit = _COST_OF_OVERFLOW if spare < 0 else weight * (spare / room) ** 2
             choices.append((best[start][0] + pieces[start].cost + _COST_OF_LINE + fit, start))
         best.append(min(choices))
     lines, end = [], len(pieces)

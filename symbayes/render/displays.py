@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -35,10 +35,8 @@ class _Claim(NamedTuple):
 
 
 class Layout:
-    """`reason_width` gives the room that a reason takes beside its line."""
-
-    def __init__(self, setter: Setter, room: float, reason_width: Callable[[Phrase], float]):
-        self.setter, self.room, self.reason_width = setter, room, reason_width
+    def __init__(self, setter: Setter, room: float) -> None:
+        self.setter, self.room = setter, room
         self.width, self.printer, self.em = setter.width, setter.printer, setter.em
 
     def chain(self, chain: Chain, closing: str) -> list[Line]:
@@ -52,9 +50,9 @@ class Layout:
             lines, left, margin = self.hung("", "", chain.left, 0), "", 0
         used, on_one_line = self.room, margin + sum(widths) < 0.85 * self.room
         for claim, right, width in zip(claims, rights, widths, strict=True):
-            beside = self.reason_width(claim.reason) if claim.reason else 0
-            joins = on_one_line or width < 0.17 * self.room
-            if joins and used + width + beside + self.em < self.room:
+            # A reason would seem to explain the whole line, so its step starts a new one.
+            joins = not claim.reason and (on_one_line or width < 0.17 * self.room)
+            if joins and used + width + self.em < self.room:
                 lines[-1], used = lines[-1].extended(right), used + width
             elif margin + width + self.em / 2 <= self.room:
                 lines.append(Line((left, right)))
@@ -79,11 +77,21 @@ class Layout:
     def display(self, display: Display, closing: str) -> list[Line]:
         rows = [self.with_conditions(row) for row in display.rows if row]
         several = len(rows) > 1
+        if several and self.are_brief(rows):
+            rows, several = [[group for row in rows for group in row]], False
         if several and (grid := self.grid(rows, closing)):
             return grid
         if (display.boxed or not several) and (centred := self.centred(rows)):
             return _closed(centred, closing)
         return _closed(self.stacked([group for row in rows for group in row]), closing)
+
+    def are_brief(self, rows: list[list[list[_Claim]]]) -> bool:
+        """Whether each row is one short equation, so that all read best on one line."""
+        claims = [claim for row in rows for group in row for claim in group]
+        if len(claims) > len(rows) or any(c.reason or c.is_law or not c.sign for c in claims):
+            return False
+        widths = (self.width(c.left + self.right_side(c)) + 2.5 * self.em for c in claims)
+        return sum(widths) < 0.95 * self.room
 
     def with_conditions(self, row: Sequence[Step]) -> list[list[_Claim]]:
         """The statements of a row, each with the side conditions that follow it."""

@@ -9,6 +9,7 @@ from typing import Any
 from symbayes.errors import InputError
 from symbayes.explain.document import Document
 from symbayes.formula.latex import LatexPrinter
+from symbayes.render.outline import abridged
 from symbayes.render.style import Style, chosen, read_style
 
 FORMATS = ("text", "latex", "markdown", "html", "pdf", "beamer", "beamer-pdf")
@@ -48,11 +49,7 @@ def render(
     format = chosen("the format", format, FORMATS)
     house_style = read_style(style, notation, names, symbols)
     renderer = Renderer(COMPILED.get(format, format), lang or "en", house_style, width, images)
-    if sections or detail:
-        from symbayes.render.outline import abridged
-
-        document = abridged(document, sections, detail)
-    body = renderer.body(document)
+    body = renderer.body(abridged(document, sections, detail))
     if format not in COMPILED:
         return body if fragment else renderer.page(body, document.title)
     from symbayes.render.pdf import compile_pdf

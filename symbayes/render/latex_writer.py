@@ -42,6 +42,7 @@ _ESCAPES = str.maketrans(
     }
     | dict.fromkeys(map(chr, [*range(32), 127]), " ")
 )
+_FEWEST_LINES = 3
 
 
 def escape_latex(text: str) -> str:
@@ -64,6 +65,11 @@ def one_formula(rows: list[str], lines: list[Line]) -> str:
     aligned = any(len(line.cells) > 1 or line.reason for line in lines)
     environment = "aligned" if aligned else "gathered"
     return f"\\begin{{{environment}}}\n" + " \\\\\n".join(rows) + f"\n\\end{{{environment}}}"
+
+
+def _may_break(lines: list[Line], at: int) -> bool:
+    """A page breaks only between formulas, and leaves a few lines on either side."""
+    return not lines[at].continued and _FEWEST_LINES <= at <= len(lines) - _FEWEST_LINES
 
 
 def _is_list(tree: Node) -> bool:
@@ -91,8 +97,7 @@ class LatexWriter(Writer):
             lines = [lines[0]._replace(cells=("".join(lines[0].cells),))]
         aligned = any(len(line.cells) > 1 for line in lines)
         environment = "align*" if aligned else "gather*" if len(lines) > 1 else ""
-        # A page does not break inside one formula.
-        ends = [r" \\*" if line.continued else r" \\" for line in lines[1:]] + [""]
+        ends = [r" \\" + "*" * (not _may_break(lines, k)) for k in range(1, len(lines))] + [""]
         reasons = [line.reason and self.reason(line.reason) for line in lines]
         rows = list(zip(map(row_of, lines), reasons, ends, strict=True))
         return {"kind": "math", "environment": environment, "rows": rows}

@@ -13,12 +13,23 @@ from symbayes.render.phrases import Parts
 from symbayes.render.writer import View, Writer
 
 _ESCAPES = str.maketrans(
-    {special: "\\" + special for special in "\\`*_[]#$|~"}
+    {special: "\\" + special for special in "\\`*_[]#$|~^@{}"}
     | {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": " "}
 )
-# GitHub reads these as Markdown escapes, even between dollar signs.
-_RESPELT = {r"\{": r"\lbrace ", r"\}": r"\rbrace ", r"\,": r"\thinspace ", r"\\": r"\\"}
-_ESCAPE_LIKE = re.compile(r"\\[{},\\]")
+# GitHub reads a formula as Markdown first, so it must hold no escape, emphasis, link or cell wall.
+_RESPELT = {
+    r"\{": r"\lbrace ",
+    r"\}": r"\rbrace ",
+    r"\,": r"\thinspace ",
+    r"\\": r"\cr ",
+    r"\_": r"\underline{\ }",
+    r"\|": r"\Vert ",
+    "|": r"\vert ",
+    "*": r"\ast ",
+    "](": "] (",
+}
+_MARKUP = re.compile("|".join(map(re.escape, _RESPELT)))
+_INLINE_FORMULA = re.compile(r"\\\$\d*|\\.|\$[^$]+\$")
 # Reasons may stand this much further right than formulas reach.
 _OVERHANG = 1.3
 
@@ -28,8 +39,21 @@ def escape_markdown(text: str) -> str:
 
 
 def _respelt(latex: str) -> str:
-    respelt = _ESCAPE_LIKE.sub(lambda found: _RESPELT[found[0]], latex)
+    respelt = _MARKUP.sub(lambda found: _RESPELT[found[0]], latex)
+    # An underscore opens emphasis unless a letter is before it or a space after it.
+    respelt = re.sub(r"(?<![^\W_])_", "_ ", respelt)
     return re.sub(r" +(?=[ \n]|$)", "", respelt)
+
+
+def _set_apart(found: re.Match[str]) -> str:
+    """GitHub sees no formula that touches a word, or that follows most punctuation."""
+    if found[0][0] != "$":
+        # Even an escaped dollar sign pairs with another in the same run of text.
+        could_pair = found[0][1] == "$" and found.string.count("$") > 1
+        return f"<span>{found[0]}</span>" if could_pair else found[0]
+    before, after = found.string[found.start() - 1 : found.start()], found.string[found.end() :]
+    touches = re.match(r"\w|\$", after) or (found[0].endswith(")$") and after.startswith(")"))
+    return " " * (before not in ("", " ", "(")) + found[0] + " " * bool(touches)
 
 
 def _data_address(svg: str) -> str:
@@ -43,13 +67,10 @@ class MarkdownWriter(Writer):
         return escape_markdown(text)
 
     def formula(self, tree: Node, room: float) -> str:
-        latex = _respelt(self.inline_setter.printer.text(tree)).replace(r"\\", r"\cr")
-        # An underscore after a brace could open emphasis, unless a space follows it.
-        return "$" + re.sub(r"(?<=[})\]])_", "_ ", latex) + "$"
+        return f"${_respelt(self.inline_setter.printer.text(tree))}$"
 
     def write(self, parts: Parts, room: float | None = None) -> str:
-        """GitHub also wants a space between a dollar sign and Chinese punctuation."""
-        return re.sub(r"(?<=[，。：；、（）！？])\$", " $", super().write(parts, room))
+        return _INLINE_FORMULA.sub(_set_apart, super().write(parts, room))
 
     def lines(self, lines: list[Line], boxed: bool) -> View:
         if any(line.reason for line in lines):
@@ -73,7 +94,7 @@ class MarkdownWriter(Writer):
         printed = []
         for is_text, run in groupby(parts, lambda part: isinstance(part, str)):
             if is_text:
-                words = re.sub(r"[\\{}$^~_#&%]", "", "".join(map(str, run)))
+                words = re.sub(r"[\\{}$^~_#&%*|`<]", "", "".join(map(str, run)))
                 printed.append(rf"\text{{{words}}}")
             else:
                 printed += [self.inline_setter.printer.text(p) for p in run if isinstance(p, Node)]

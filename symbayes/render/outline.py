@@ -13,6 +13,7 @@ from symbayes.explain.document import (
     Display,
     Document,
     Paragraph,
+    Phrase,
     Section,
     Step,
     braced_definitions,
@@ -52,10 +53,21 @@ def abridged(document: Document, sections: Sequence[str] | None, detail: str | N
         wanted = [n for n in names if detail != "result" or n in _RESULTS or n not in SECTIONS]
     kept = [
         replace(section, blocks=tuple(_shortened(section, detail)))
-        for section in document.sections
+        for section in whole_sections(document.sections)
         if section.name in wanted
     ]
     return replace(document, sections=tuple(_with_definitions(kept, document)))
+
+
+def whole_sections(sections: Sequence[Section]) -> list[Section]:
+    """With each section that has no title joined to the one of its name that it carries on."""
+    whole: list[Section] = []
+    for section in sections:
+        if whole and (section.name, section.title) == (whole[-1].name, say("blank")):
+            whole[-1] = replace(whole[-1], blocks=whole[-1].blocks + section.blocks)
+        else:
+            whole.append(section)
+    return whole
 
 
 def joined_relation(steps: Iterable[Step]) -> str | None:
@@ -86,21 +98,38 @@ def _shortened(section: Section, detail: str) -> Iterator[Block]:
 def _with_definitions(sections: list[Section], whole: Document) -> Iterator[Section]:
     """The sections, each told the meaning of any name that was defined in what is left out."""
     lost = _definitions(whole)
+    order = list(lost.values())
     for name in _definitions(tuple(sections)):
         lost.pop(name, None)
     uses, all_uses = _uses(tuple(sections)), _uses(whole)
     idle = {name for name in uses if uses[name] == 1 < all_uses[name]}
     for section in sections:
         kept = [_without_values_of(idle, block) for block in section.blocks]
-        blocks: list[Block] = []
-        needed: tuple[Node, ...] = ()
-        for block, after in zip(kept, [*kept[1:], None], strict=False):
-            blocks.append(block)
+        yield replace(section, blocks=tuple(_told(kept, lost, order)))
+
+
+def _told(blocks: list[Block], lost: dict[Node, Node], order: list[Node]) -> Iterator[Block]:
+    """The blocks, with each missing definition at the first full stop after its use."""
+    needed: list[Node] = []
+
+    def here() -> list[Phrase]:
+        definitions = tuple(sorted(needed, key=order.index))
+        needed.clear()
+        return [say("outline.here", definitions=definitions)] if definitions else []
+
+    for block, after in zip(blocks, [*blocks[1:], None], strict=False):
+        if isinstance(block, Paragraph):
+            sentences = []
+            for k, sentence in enumerate(block.sentences, 1):
+                needed += _take_needed(sentence, lost)
+                leads_in = k == len(block.sentences) and isinstance(after, (Chain, Display))
+                sentences += [sentence] if leads_in else [sentence, *here()]
+            yield Paragraph(tuple(sentences))
+        else:
             needed += _take_needed(block, lost)
-            if needed and not _runs_on(block, after):
-                blocks.append(paragraph(say("outline.here", definitions=needed)))
-                needed = ()
-        yield replace(section, blocks=tuple(blocks))
+            yield block
+            if needed and not runs_into(block, after):
+                yield paragraph(*here())
 
 
 def _uses(item: object) -> Counter[Node]:
@@ -119,12 +148,6 @@ def _without_values_of(idle: set[Node], block: Block) -> Block:
         return block
     rows = tuple(filter(None, (tuple(filterfalse(is_idle, row)) for row in block.rows)))
     return replace(block, rows=rows) if rows else block
-
-
-def _runs_on(block: Block, after: Block | None) -> bool:
-    if isinstance(block, Paragraph):
-        return isinstance(after, (Chain, Display))
-    return runs_into(block, after)
 
 
 def _take_needed(item: object, lost: dict[Node, Node]) -> tuple[Node, ...]:

@@ -126,7 +126,8 @@ class Catalogue:
     def _filled(self, phrase: Phrase) -> Parts:
         parts: Parts = []
         for literal, slot, _, _ in Formatter().parse(self.wording(phrase.key)):
-            filling = self.parts(phrase.slots[slot]) if slot else []
+            read = self.heading if literal.endswith(". ") else self.parts
+            filling = read(phrase.slots[slot]) if slot else []
             if self.lang == "en" and filling and _takes_an(literal, filling[0]):
                 literal = literal[:-1] + "n "
             parts += [literal, *filling] if literal else filling

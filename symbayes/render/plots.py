@@ -11,7 +11,7 @@ from symbayes.formula.tree import Neg, Node, Num, number
 from symbayes.render.drawing import Drawing, Mark, Point
 
 Measure = Callable[[Inline], float]
-_PLOT, _BELOW, _ABOVE, _LEGEND_ROW = 6.6, 2.9, 1.7, 1.4
+_PLOT, _BELOW, _ABOVE, _LEGEND_ROW = 7.0, 2.7, 1.9, 1.4
 _NARROWEST, _WIDEST, _GUTTER = 12.5, 25.0, 1.0
 _SERIES = 6
 # A bar wider than this has room for its probability above it.
@@ -61,9 +61,9 @@ def _spacing(panel: Panel) -> float:
     """The distance between neighbouring bars."""
     values = sorted({x for curve in panel.curves if curve.discrete for x in curve.x})
     whole = max(max(c.x) for c in panel.curves) - min(min(c.x) for c in panel.curves) or 1.0
-    if not all(curve.discrete for curve in panel.curves):
-        return whole / 40
-    return max(min((b - a for a, b in pairwise(values)), default=1.0), whole / 200)
+    gap = max(min((b - a for a, b in pairwise(values)), default=1.0), whole / 200)
+    # Bars are slimmer where lines must show between them.
+    return gap if all(curve.discrete for curve in panel.curves) else min(0.6 * gap, whole / 40)
 
 
 def _panel(panel: Panel, styles: dict[int, str], width: float, measure: Measure) -> Iterator[Mark]:
@@ -89,7 +89,8 @@ def _panel(panel: Panel, styles: dict[int, str], width: float, measure: Measure)
             if y > 0.005:
                 yield Mark("area", styles[id(curve)] + "-bar", corners)
             if bar > _LABELLED_BAR and curve.role != "likelihood" and mass >= 0.005:
-                yield Mark("text", "label", [(left + bar / 2, y + 0.5)], f"{mass + 1e-9:.2f}", 0.85)
+                digits = f"{mass + 1e-9:.{2 + (bar > 1.4 * _LABELLED_BAR)}f}"
+                yield Mark("text", "label", [(left + bar / 2, y + 0.5)], digits, 0.85)
     for curve in panel.curves:
         for run in _visible_runs(curve, top) if not curve.discrete else ():
             yield Mark("line", styles[id(curve)], [placed(*point) for point in run])
@@ -111,7 +112,7 @@ def _panel(panel: Panel, styles: dict[int, str], width: float, measure: Measure)
         yield Mark("text", "label", [(x, -0.85)], label)
     yield Mark("text", "label", [(width / 2, -2.0)], panel.axis)
     size = min(1.05, (width + _GUTTER) / (measure(panel.title) or 1))
-    yield Mark("text", "label", [(width / 2, _PLOT + 0.9)], panel.title, size)
+    yield Mark("text", "label", [(width / 2, _PLOT + 1.15)], panel.title, size)
 
 
 def _visible_runs(curve: Curve, top: float) -> Iterator[list[Point]]:

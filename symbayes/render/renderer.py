@@ -14,6 +14,7 @@ import jinja2
 from symbayes.errors import InputError
 from symbayes.explain.document import Document, Inline
 from symbayes.formula.notation import Notation
+from symbayes.render.outline import whole_sections
 from symbayes.render.phrases import Catalogue, has_chinese
 from symbayes.render.style import Style
 from symbayes.render.widths import columns_of
@@ -123,7 +124,7 @@ class Renderer:
         writer = self.writer(document)
         sections = [
             {"name": each.name, "title": writer.heading(each.title), "blocks": views}
-            for each in document.sections
+            for each in whole_sections(document.sections)
             if (views := writer.views(each.blocks))
         ]
         name, title = f"{self.format}/derivation.{self._suffix}", writer.heading(document.title)

@@ -1,188 +1,193 @@
-"""Blocks packed into Beamer frames by their estimated heights, in ems."""
+"""Beamer frames, broken where it costs least, as TeX breaks a paragraph into lines."""
 
 from __future__ import annotations
 
 import math
-from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from symbayes.explain.document import (
     Block,
     Chain,
-    Diagram,
     Display,
     Document,
-    Figure,
     Paragraph,
     Section,
     Table,
     say,
 )
-from symbayes.render.outline import joined_relation
+from symbayes.render.heights import cut_to, height_of
+from symbayes.render.outline import whole_sections
+from symbayes.render.phrases import runs_into
 from symbayes.render.tables import fitted
-from symbayes.render.widths import math_height
 from symbayes.render.writer import View, Writer
 
 if TYPE_CHECKING:
     from symbayes.render.renderer import Renderer
 
-LINE = 1.25
-_SUBHEADING = 1.8
-# More rows of a table than this cannot share a frame.
-_MOST_ROWS = 15
+# What it costs to start a frame at each kind of place.
+_NEW_TOPIC, _AFTER_INTRODUCTION, _NEW_SECTION = -1000.0, -3.0, 0.0
+_BETWEEN_PARAGRAPHS, _BEFORE_RESULT, _BEFORE_CLAUSE, _WITHIN_SENTENCE = 1.5, 6.0, 15.0, 30.0
+# A frame costs this much when it is empty, and less by the square of what is left unused.
+_EMPTY_FRAME = 10.0
+_SUBHEADING = 1.9
 
 
-def text_height(width: float, room: float) -> float:
-    return LINE * math.ceil(width / (0.96 * room)) + 0.4
+class _Title(NamedTuple):
+    """`aside` names the section that a frame carries on."""
+
+    text: str
+    width: float
+    aside: str = ""
+    aside_width: float = 0
+
+
+class _Piece(NamedTuple):
+    """The least that goes on a frame. Its subheadings depend on whether it comes first."""
+
+    views: list[View]
+    height: float
+    cost: float
+    title: _Title
+    as_first: tuple[str, ...] = ()
+    as_later: tuple[str, ...] = ()
+    label: str = ""
 
 
 class Deck:
-    def __init__(self, renderer: Renderer, capacity: float = 22.3) -> None:
-        self.renderer, self.capacity = renderer, capacity
-        self._frames: list[View] = []
-        self._title, self._title_height, self._used = "", 0.0, 0.0
+    """A deck that `is_guest` goes among the user's own frames, whose theme may have bars."""
 
-    def frames(self) -> str:
-        frames = [frame for frame in self._frames if frame["blocks"]]
-        return self.renderer.template("beamer/derivation.tex", frames=frames)
+    def __init__(self, renderer: Renderer, is_guest: bool = False) -> None:
+        self.renderer, self.is_guest = renderer, is_guest
+        self.capacity = 18.5 if is_guest else 21.0
+        self._pieces: list[_Piece] = []
+        self._topic, self._cost_of_text = _Title("", 0), _BETWEEN_PARAGRAPHS
+        # The height of the text since the last heading, until something else intervenes.
+        self._introduction = math.inf
 
-    def start(self, title: str, width: float, label: str = "") -> None:
-        """Open a frame. Those that continue it have the same title."""
-        self._title = title
-        self._title_height = 1.5 * (1.25 * width // self.renderer.room)
-        self._turn(label)
+    def start(self, title: str, width: float) -> None:
+        """Open a frame. The lecturer's own text has this title from here on."""
+        self._topic = _Title(title, width)
+        self._pieces.append(_Piece([], 0, _NEW_TOPIC, self._topic))
+        self._cost_of_text, self._introduction = _WITHIN_SENTENCE, 0
 
-    def _turn(self, label: str = "") -> None:
-        self._frames.append({"title": self._title, "label": label, "blocks": [], "shrink": False})
-        self._used = self._title_height
+    def turn(self) -> None:
+        self._cost_of_text, self._introduction = _NEW_TOPIC, math.inf
 
-    def _is_blank(self) -> bool:
-        return not self._frames[-1]["blocks"]
-
-    def has_room(self, height: float) -> bool:
-        return bool(self._frames) and self._used + height <= self.capacity
-
-    def add(self, views: list[View], height: float) -> None:
-        """Put these on the frame, or on the next if it is full."""
-        if not self._frames or not (self.has_room(height) or self._is_blank()):
-            self._turn()
-        self._used += height
-        self._frames[-1]["blocks"] += views
-        # Beamer scales such a frame only if it does overflow, so a low estimate does no harm.
-        self._frames[-1]["shrink"] = self._used > 0.75 * self.capacity
+    def add_text(self, code: str, height: float, leads_on: bool = False) -> None:
+        """With `leads_on`, the next text is best kept on the same frame."""
+        resumes = any(piece.title != self._topic for piece in self._pieces[-1:])
+        view = {"kind": "paragraph", "text": "\\par\\smallskip " * resumes + code.rstrip()}
+        self._pieces.append(_Piece([view], height, self._cost_of_text, self._topic))
+        self._cost_of_text = _WITHIN_SENTENCE if leads_on else _BETWEEN_PARAGRAPHS
+        self._introduction += height
 
     def add_document(self, document: Document, label: str = "") -> None:
+        """On a new frame, or under a short introduction that would otherwise stand alone."""
         writer = self.renderer.writer(document)
-        if title := writer.catalogue.heading(document.title):
-            self.start(writer.write(title), writer.measure(title), label)
-        elif not self._frames:
-            self._turn(label)
-        for before, section in zip((None, *document.sections), document.sections, strict=False):
-            if before and before.name != section.name == "solution":
-                self._turn()
-            self._add_section(section, writer)
+        parts = writer.catalogue.heading(document.title)
+        title = _Title(writer.write(parts), writer.measure(parts))
+        pieces: list[_Piece] = []
+        sections = whole_sections(document.sections)
+        for before, section in zip((None, *sections), sections, strict=False):
+            reveals = before and before.name != section.name == "solution"
+            pieces += self._section(section, _NEW_TOPIC if reveals else _NEW_SECTION, title, writer)
+        if pieces:
+            headings = tuple(filter(None, (title.text, *pieces[0].as_later)))
+            cost = _AFTER_INTRODUCTION if self._introduction < self.capacity / 3 else _NEW_TOPIC
+            pieces[0] = pieces[0]._replace(cost=cost, as_later=headings, label=label)
+        self._pieces += pieces
+        self._cost_of_text, self._introduction = _BETWEEN_PARAGRAPHS, math.inf
 
-    def _add_section(self, section: Section, writer: Writer) -> None:
+    def frames(self) -> str:
+        frames = list(map(self._frame, self._runs()))
+        return self.renderer.template("beamer/derivation.tex", frames=frames, guest=self.is_guest)
+
+    def _extra_height(self, title: _Title) -> float:
+        return 1.5 * ((1.2 * title.width + 0.9 * title.aside_width) // self.renderer.room)
+
+    def _height(self, run: list[_Piece]) -> float:
+        headings = len(run[0].as_first) + sum(len(piece.as_later) for piece in run[1:])
+        body = _SUBHEADING * headings + sum(piece.height for piece in run)
+        return self._extra_height(run[0].title) + body
+
+    def _section(
+        self, section: Section, cost: float, title: _Title, writer: Writer
+    ) -> Iterator[_Piece]:
         heading = writer.heading(section.title)
-        again = heading and writer.heading(say("slides.continued", title=section.title))
-        queue = deque(part for block in section.blocks for part in _narrowed(block, writer))
-        before = None
-        while queue:
-            height = _SUBHEADING * bool(heading)
-            blocks = self._take(queue, self.capacity - self._used - height, writer)
-            if not blocks:
-                self._turn()
-                heading = heading or again
-                continue
-            views: list[View] = [{"kind": "subheading", "text": heading}] if heading else []
-            for block, after in zip(blocks, [*blocks[1:], *queue, None], strict=False):
-                views += writer.view(before, block, after)
-                height, before = height + _height(block, writer), block
-            self.add(views, height)
-            heading = ""
+        again = writer.catalogue.heading(say("slides.continued", title=section.title))
+        resumed = title._replace(aside=writer.write(again), aside_width=writer.measure(again))
+        room = self.capacity - self._extra_height(resumed) - _SUBHEADING * bool(heading)
+        parts = list(_parts(section, room, writer))
+        blocks = [None, *(block for block, _ in parts), None, None]
+        for k, (block, height) in enumerate(parts):
+            before, after = blocks[k], blocks[k + 2]
+            views = writer.view(before, block, after)
+            if before is None:
+                headings = (heading,) if heading else ()
+                yield _Piece(views, height, cost, title, headings, headings)
+            else:
+                yield _Piece(
+                    views,
+                    height,
+                    _cost(before, block, after, section),
+                    resumed if heading else title,
+                )
 
-    def _take(self, queue: deque[Block], spare: float, writer: Writer) -> list[Block]:
-        """What goes on this frame next: a block or its first part, and any sentence leading in."""
-        leads = len(queue) > 1 and isinstance(queue[0], Paragraph)
-        leads = leads and isinstance(queue[1], (Chain, Display, Table))
-        lead = [queue[0]] if leads else []
-        block = queue[len(lead)]
-        spare -= sum(_height(each, writer) for each in lead)
-        parts: tuple[Block, ...] = (block,)
-        if (height := _height(block, writer)) > spare:
-            blank = self._is_blank()
-            if self._used > self.capacity / 3 and height <= spare + self._used - _SUBHEADING:
-                return []
-            cuts = list(_halves(block, 1 if blank else 2))
-            parts = next((cut for cut in cuts if _height(cut[0], writer) <= spare), ())
-            if not parts and blank and lead:
-                return [queue.popleft()]
-            if not parts and not blank:
-                return []
-            parts = parts or (cuts[-1] if cuts else (block,))
-        for _ in (*lead, block):
-            queue.popleft()
-        queue.extendleft(parts[1:])
-        return [*lead, parts[0]]
+    def _runs(self) -> list[list[_Piece]]:
+        """The pieces of each frame. A piece that is too tall has a frame to itself."""
+        pieces = self._pieces
+        best = [(0.0, 0)]
+        for end in range(1, len(pieces) + 1):
+            choices: list[tuple[float, int]] = []
+            for start in reversed(range(end)):
+                unused = 1 - self._height(pieces[start:end]) / self.capacity
+                if unused < 0 and choices:
+                    break
+                cost = pieces[start].cost + _EMPTY_FRAME * unused**2
+                choices.append((best[start][0] + cost, start))
+            best.append(min(choices))
+        runs, end = [], len(pieces)
+        while end:
+            runs.append(pieces[best[end][1] : end])
+            end = best[end][1]
+        return runs[::-1]
 
-
-def _narrowed(block: Block, writer: Writer) -> list[Block]:
-    if not isinstance(block, Table):
-        return [block]
-    return [table for table, _ in fitted(block, writer.room, 1, writer.cell_width)]
-
-
-def _halves(block: Block, least: int) -> Iterator[tuple[Block, Block]]:
-    """The ways to cut a block into two of at least `least` items, longest first part first."""
-    if isinstance(block, Chain):
-        for k in reversed(range(least, len(block.steps) - least + 1)):
-            done, (step, *later) = block.steps[:k], block.steps[k:]
-            rest = Chain(done[-1].formula, (step, *later))
-            # The left side is restated, where one relation can span all that came before.
-            if relation := joined_relation((*done, step)):
-                rest = Chain(block.left, (replace(step, relation=relation), *later))
-            yield Chain(block.left, done), rest
-    elif isinstance(block, Display) and len(block.rows) == 1 and least == 1:
-        for k in reversed(range(1, len(row := block.rows[0]))):
-            yield Display((row[:k],), block.boxed), Display((row[k:],), block.boxed)
-    elif not isinstance(block, Diagram):
-        field = {Paragraph: "sentences", Figure: "panels"}.get(type(block), "rows")
-        items: Any = getattr(block, field)
-        for k in reversed(range(least, min(len(items) - least + 1, _MOST_ROWS))):
-            first, second = {field: items[:k]}, {field: items[k:]}
-            yield replace(block, **first), replace(block, **second)
+    def _frame(self, run: list[_Piece]) -> View:
+        blocks: list[View] = []
+        for k, piece in enumerate(run):
+            headings = piece.as_later if k else piece.as_first
+            blocks += [*({"kind": "subheading", "text": text} for text in headings), *piece.views]
+        return {
+            "title": run[0].title.text,
+            "aside": run[0].title.aside,
+            "label": "".join(piece.label for piece in run),
+            "blocks": blocks,
+            # Beamer scales such a frame only if it does overflow, so a low estimate does no harm.
+            "shrink": self._height(run) > 0.7 * self.capacity,
+        }
 
 
-def _height(block: Block, writer: Writer) -> float:
-    if isinstance(block, Paragraph):
-        parts = writer.catalogue.sentences(block.sentences)
-        matrix_rows = writer.write(parts).count("\\\\")
-        return text_height(writer.measure(parts), writer.room) + LINE * matrix_rows
-    if isinstance(block, Table):
-        return math.inf if len(block.rows) >= _MOST_ROWS else _table_height(block, writer)
-    if not isinstance(block, (Chain, Display)):
-        return float(writer.picture(block)["height"]) + 1
-    lines, boxed = writer.laid_out(block, "", writer.room)
-    width, height = writer.setter.width, 0.7 + boxed
-    margin = max((width(line.cells[0]) for line in lines), default=0)
-    for line in lines:
-        height += math_height("".join(line.cells))
-        if line.reason:
-            beside = margin + width("".join(line.cells[1:])) + writer.reason_width(line.reason)
-            height += 1.4 * (beside > writer.room)
-    return height
+def _parts(section: Section, room: float, writer: Writer) -> Iterator[tuple[Block, float]]:
+    """The blocks, each cut to fit a frame together with any sentence that leads into it."""
+    for before, block in zip((None, *section.blocks), section.blocks, strict=False):
+        lead = height_of(before, writer) if before and _leads(before, block) else 0
+        narrowed: list[Block] = [block]
+        if isinstance(block, Table):
+            narrowed = [table for table, _ in fitted(block, writer.room, 1, writer.cell_width)]
+        for part in narrowed:
+            yield from cut_to(room, min(lead, room / 4), part, writer)
 
 
-def _table_height(block: Table, writer: Writer) -> float:
-    height = 0.0
-    for table, columns in fitted(block, writer.room, 1, writer.cell_width):
-        for row in (table.header, *table.rows):
-            shares = (
-                writer.cell_width(cell) / (c.width or 1)
-                for cell, c in zip(row, columns, strict=True)
-            )
-            height += 1.45 * max(math.ceil(1.15 * share) if share > 1 else 1 for share in shares)
-        height += 2.2
-    return height
+def _leads(before: Block, block: Block) -> bool:
+    return isinstance(before, Paragraph) and isinstance(block, (Chain, Display, Table))
+
+
+def _cost(before: Block, block: Block, after: Block | None, section: Section) -> float:
+    """Of starting a frame with this block."""
+    if _leads(before, block):
+        return _WITHIN_SENTENCE
+    if runs_into(before, block):
+        return _BEFORE_CLAUSE
+    concludes = any(isinstance(each, Display) and each.boxed for each in (block, after))
+    return _BEFORE_RESULT if concludes or section.name == "model" else _BETWEEN_PARAGRAPHS

@@ -110,7 +110,7 @@ class Writer(ABC):
         self, block: Chain | Display, closing: str, room: float
     ) -> tuple[list[Line], bool]:
         boxed = isinstance(block, Display) and block.boxed
-        layout = Layout(self.setter, room - 2 * self.setter.em * boxed, self.reason_width)
+        layout = Layout(self.setter, room - 2 * self.setter.em * boxed)
         if isinstance(block, Chain):
             return layout.chain(block, closing), False
         return layout.display(block, "" if boxed else closing), boxed

@@ -1,9 +1,11 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 from importlib.metadata import version
+from urllib.parse import unquote
 
 import pytest
 
@@ -38,6 +40,19 @@ def test_data_and_columns(tmp_path, capsys):
     posterior = json.loads((tmp_path / "r.json").read_text())["posterior"]["r"]
     assert posterior["values"] == {"shape": 8, "rate": 3}
     assert not capsys.readouterr().out
+
+
+def test_markdown_in_a_file_links_to_its_figures_and_replaces_none(tmp_path):
+    (tmp_path / "week 1.qmd").write_text(f"```bayes\n{COIN}\n```\n")
+    assert run(["notes", "week 1.qmd", "-o", "week 1.md"]) == 0
+    (address,) = re.findall(r"!\[.*\]\((\S+)\)", (tmp_path / "week 1.md").read_text())
+    figure = tmp_path / unquote(address)
+    assert figure.read_text().startswith("<svg")
+    figure.write_text("touched up")
+    assert run(["derive", COIN, "-o", "week 1.md"]) == 0
+    assert run(["derive", COIN.replace("7", "3"), "-o", "week 1.md"]) == 0
+    assert figure.read_text() == "touched up"
+    assert len(list(figure.parent.iterdir())) == 2
 
 
 def test_no_posterior_is_status_1():

@@ -5,7 +5,8 @@ import pytest
 from symbayes.errors import InputError
 from symbayes.notes.build import notes
 from symbayes.notes.options import read_block
-from tests.render.tools import browse, tex_faults
+from symbayes.render.pdf import run_tex
+from tests.render.tools import browse, require, tex_faults
 
 COIN = "theta ~ Beta(a, b)\nx ~ Binomial(n, theta)\na = 2; b = 2; n = 10; x = 7\n"
 SPECIAL = "50% & a_b #1 $5 < 6 > 4"
@@ -14,19 +15,27 @@ title: "{SPECIAL}"
 author: A. Lecturer
 ---
 
+$$\\newcommand{{\\mine}}{{\\alpha}}$$
+
+# A part
+
 ## On {SPECIAL}
 
-It costs {SPECIAL}, <i>or $10</i>, for *one* `a_b %` and $x^2$. <!-- not for students -->
+It costs {SPECIAL}, <i>or $10</i>, for *one* `a_b %` and $x^2$.[^n] <!-- not for students -->
 
 3. A [link](https://example.org/a_b#c%20d), and [the coin](#coin).
 4. Second
    - inner
+     - and
+       - deeper
+
+[^n]: A footnote.
 
 > A quotation
 
 | Name | Value |
-| --- | --- |
-| {SPECIAL} | $\\alpha$ |
+| --- | :-: |
+| {SPECIAL} | $\\mine$ |
 
 ```python
 print({{"a": 1}})  # 100%
@@ -89,6 +98,7 @@ def test_prose_stays_text_in_tex(format):
     latex = notes(PROSE, format)
     assert latex.count(r"50\% \& a\_b \#1 \$5 \textless{} 6 \textgreater{} 4") >= 5
     assert "not for students" not in latex
+    assert all(kept in latex for kept in ("A part", r"\footnote[1]{A footnote.}", "{lc}"))
     assert tex_faults(latex) == []
 
 
@@ -128,6 +138,37 @@ def test_an_exercise_shows_its_solution_only_when_asked():
     assert "0.866" not in question
     assert "0.866" in solved
     assert solved.startswith(question.rstrip())
+
+
+def test_the_parts_of_an_exercise_are_answered_in_order():
+    model = "a ~ Gamma(1, 1); b ~ Gamma(2, a); x ~ Poisson(b); x = 3\nask E(b)\n"
+    solved = notes(block("exercise", model), "text", solutions=True)
+    asked = re.findall(r"(?m)^\((\w)\) ", solved)
+    assert len(asked) > 2
+    assert re.findall(r"Solution to \((\w)\)", solved) == asked
+
+
+def test_a_short_introduction_shares_a_slide_and_a_solution_does_not():
+    source = "## Coins\n\nOne line.\n\n" + block("exercise")
+    first, second, *_ = notes(source, "beamer", solutions=True).split(r"\end{frame}")
+    assert all(words in first for words in ("Coins", "One line.", "Exercise 1", "(b)"))
+    assert "Solution to (a)" in second
+
+
+@pytest.mark.parametrize("format", ["pdf", "beamer-pdf"])
+def test_an_error_in_tex_names_its_line_in_the_source(format):
+    require("pdflatex")
+    with pytest.raises(InputError, match="Undefined") as raised:
+        notes("## Title\n\nFine $x$.\n\nNot $\\nosuch x$ fine.\n", format)
+    assert raised.value.line == 5
+
+
+def test_a_bibliography_is_made(tmp_path):
+    require("bibtex")
+    (tmp_path / "books.bib").write_text("@misc{key, author={A. Writer}, title={Coins}}")
+    body = r"\cite{key}\bibliographystyle{plain}\bibliography{books}"
+    latex = rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}"
+    assert "undefined" not in run_tex(latex, tmp_path)[1]
 
 
 def test_the_table_of_pairs_is_derived():

@@ -1,8 +1,6 @@
 import re
 
 import pytest
-from markdown_it import MarkdownIt
-from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from symbayes.errors import InputError
 from symbayes.explain.document import Chain
@@ -13,7 +11,7 @@ from symbayes.render.renderer import Renderer
 from symbayes.render.widths import columns_of
 from tests.formula.random_trees import random_trees
 from tests.render.documents import POSTERIOR, document, normal_mean, oversized, step, words
-from tests.render.tools import browse, require, tex_faults
+from tests.render.tools import browse, require, tex_faults, text_runs
 
 SPECIAL = "100% of R&D_1 #2 $3 <b> *x* $4"
 
@@ -68,15 +66,7 @@ def test_a_title_stays_text():
     titled = document(step_block(), title=SPECIAL)
     assert SPECIAL in render(titled, "text")
     assert r"100\% of R\&D\_1 \#2 \$3 \textless{}b\textgreater{} *x* \$4" in render(titled, "latex")
-    heading = MarkdownIt().use(dollarmath_plugin).parse(render(titled, "markdown"))[1]
-    assert [(token.type, token.content) for token in heading.children] == [("text", SPECIAL)]
-
-
-def test_markdown_mathematics_has_nothing_that_github_unescapes():
-    markdown = (
-        render(normal_mean(), "markdown") + render(oversized(), "markdown").partition("\n")[2]
-    )
-    assert re.findall(r"(?<!\\)\\[{},;!|]|\\operatorname", markdown) == []
+    assert "".join(text_runs(render(titled, "markdown"))).startswith(SPECIAL)
 
 
 def test_a_display_ends_its_sentence():

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 
 import pytest
+from markdown_it import MarkdownIt
 
 from symbayes.render.pdf import run_tex
 
@@ -45,6 +46,12 @@ def tex_faults(latex, folder=None):
     require("xelatex")
     _, log = run_tex(latex, folder)
     return re.findall(r"Overfull \\[hv]box.*|Missing character.*|Reference .* undefined", log)
+
+
+def text_runs(markdown):
+    """The text that is left between tags by a parser that knows nothing of mathematics."""
+    page = MarkdownIt().enable(["table", "strikethrough"]).render(markdown)
+    return [html.unescape(run) for run in re.split(r"<[^>]*>", page)]
 
 
 def browse(page, folder, width=1000):
