@@ -17,6 +17,9 @@ from symbayes.model.blocks import GATHERED, NEUTRAL, Block, as_result
 from symbayes.model.stored import Frequencies
 
 _BLOCK = 1 << 16
+# Once glibc has freed this much in one piece, it keeps a block's temporaries for the next block.
+# Otherwise it returns them to the system each time, which costs more than the arithmetic.
+np.empty(16 * _BLOCK)
 
 
 class Fold:
@@ -34,6 +37,8 @@ class Fold:
             if factors and (moment := self._moment(factors)) is not None:
                 return moment
             match body:
+                case t.Call("log", (t.Index() as inner,)) if op == "sum":
+                    return as_result(self._sum_of_logs(inner))
                 case t.Call("log", (inner,)) if _is_never_negative(inner):
                     return as_result(self._gather(op, lambda block: _in_logs(block, inner)))
             return as_result(self._gather(op, lambda block: block.number(body)))
@@ -60,10 +65,16 @@ class Fold:
             parts.append(GATHERED[op].reduce(terms, keepdims=terms.ndim == 3))
         return GATHERED[op].reduce(parts) if parts else np.float64(NEUTRAL[op])
 
+    def _sum_of_logs(self, body: Node) -> Any:
+        if self.tree.where is not None:
+            return self._gather("sum", lambda block: np.log(block.number(body)))
+        columns = (block.number(body) for block, _ in self._blocks())
+        return np.sum([_log_of_product(column) for column in columns], axis=0)
+
     def _product(self, body: Node) -> Any:
         if isinstance(body, t.Index):
             # Data are nearly always positive here, which spares the search for signs.
-            size = self._gather("sum", lambda block: np.log(block.number(body)))
+            size = self._sum_of_logs(body)
             if not np.isnan(size):
                 return mp.exp(float(size))
         size = self._gather("sum", lambda block: _in_logs(block, body))
@@ -97,6 +108,13 @@ class Fold:
         return count * a * b + a * v + b * u + Fraction(math.fsum(cross))
 
 
+def _log_of_product(column: Any) -> Any:
+    """Sixteen moderate numbers are multiplied for each logarithm, which costs far more."""
+    if column.ndim == 1 and not len(column) % 16 and 1e-18 < column.min() <= column.max() < 1e18:
+        column = column.reshape(16, -1).prod(axis=0)
+    return np.log(column).sum(axis=0, keepdims=column.ndim == 3)
+
+
 def _in_logs(block: Block, tree: Node) -> Any:
     """The logarithm of a formula's size, without passing through a number that overflows."""
     match tree:
@@ -111,16 +129,28 @@ def _in_logs(block: Block, tree: Node) -> Any:
             return block.number(inner)
         case t.Big("prod", body):
             return block.inner(tree, "sum", lambda inner: _in_logs(inner, body))
-        case t.Call("Gamma" | "factorial" | "binomial" | "Beta" as name, args):
-            from scipy.special import gammaln
-
-            a, b = block.number(args[0]), block.number(args[-1])
-            if name == "binomial":
-                return gammaln(a + 1) - gammaln(b + 1) - gammaln(a - b + 1)
-            if name == "Beta":
-                return gammaln(a) + gammaln(b) - gammaln(a + b)
-            return gammaln(a + (name == "factorial"))
+        case t.Call("Gamma" | "factorial" as name, (inner,)):
+            return _log_gamma(block.value(inner), name == "factorial")
+        case t.Call("binomial", (top, bottom)):
+            n, k = block.value(top), block.value(bottom)
+            return _log_gamma(n, 1) - _log_gamma(k, 1) - _log_gamma(block.number(top) - k, 1)
+        case t.Call("Beta", args):
+            a, b = map(block.number, args)
+            return _log_gamma(a) + _log_gamma(b) - _log_gamma(a + b)
     return np.log(abs(block.number(tree)))
+
+
+def _log_gamma(values: Any, shift: int = 0) -> Any:
+    """Counts repeat, so where they span little they are looked up in a table."""
+    from scipy.special import gammaln
+
+    if values.ndim == 1 and values.dtype.kind == "i":
+        least, top = int(values.min()), int(values.max())
+        if top - least < len(values) / 4:
+            return gammaln(np.arange(top - least + 1.0) + least + shift).take(
+                values.astype(np.intp, copy=False) - least
+            )
+    return gammaln(values + float(shift))
 
 
 def _may_be_matrix(tree: Node) -> bool:

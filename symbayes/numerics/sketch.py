@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 
 from symbayes.errors import Undecided
 from symbayes.numerics.distribution import Distribution
 from symbayes.numerics.rounded import Array, Plain
 from symbayes.numerics.vectorised import Formula, rounded_points
+
+_DEGREE = 10
 
 
 class Sketch(Distribution):
@@ -32,12 +35,29 @@ class Sketch(Distribution):
         kept = abs(weights) > 1e-13
         self._points, self._weights = rounded_points(points[kept]), weights[kept]
 
-    def _average(self, formula: Formula, x: Array) -> Array:
+    def _at_nodes(self, formula: Formula, x: float) -> Plain:
         """One point at a time, since each may hold an integral at every node."""
         parameter, draw = self._names
-        scopes = ({parameter: self._points, draw: Plain(point)} for point in x)
-        rows = (formula.arrays.plainly(formula.tree, scope).value for scope in scopes)
-        return np.array([np.nansum(row * self._weights) for row in rows])
+        return formula.arrays.plainly(formula.tree, {parameter: self._points, draw: Plain(x)})
+
+    def _average(self, formula: Formula, x: Array) -> Array:
+        return np.array([np.nansum(self._at_nodes(formula, at).value * self._weights) for at in x])
+
+    def is_exact_at(self, x: float) -> bool:
+        """Whether the cdf at x is a low polynomial in the parameter, which the nodes integrate.
+
+        That is so once many observations have made the parameter's law narrow.
+        """
+        points = self._points.value
+        value, error = (
+            np.broadcast_to(p, points.shape) for p in self._at_nodes(self._formulas[1], x)
+        )
+        if len(np.unique(points)) < 10 * _DEGREE or not np.isfinite([points, value, error]).all():
+            return False
+        basis = chebvander(2 * (points - points.min()) / np.ptp(points) - 1, _DEGREE)
+        misfit = abs(basis @ np.linalg.lstsq(basis, value)[0] - value).max()
+        below, left_out = value @ self._weights, abs(1 - self._weights.sum())
+        return bool(misfit + error.max() + left_out < 2e-9 * min(below, 1 - below))
 
     def _log_density(self, x: Array) -> Array:
         possible = (x == np.floor(x)) | (not self.discrete)

@@ -37,3 +37,12 @@ def test_frozen_distribution(model, law):
     frozen = symbayes.derive(model).distribution()
     assert frozen.cdf(1.2) == pytest.approx(law.cdf(1.2))
     assert frozen.mean() == pytest.approx(law.mean())
+
+
+@pytest.mark.parametrize("size", [3, 50, 10**4, 10**7, 10**9])
+def test_predictive_quantiles_as_the_posterior_narrows(size):
+    model = "v^2 ~ InverseGamma(2, 3); x[i] ~ Rayleigh(v), i = 1..n; ask interval(x_new, 0.95)"
+    (ends,) = symbayes.derive(f"{model}; n = {size}; sum(x^2) = {8 * size}").to_dict()["answers"]
+    # The square of a new draw is Lomax.
+    squares = stats.lomax(2 + size, scale=2 * (3 + 4 * size)).ppf([0.025, 0.975])
+    assert ends == pytest.approx(squares**0.5, rel=1e-8)

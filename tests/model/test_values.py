@@ -106,6 +106,24 @@ def test_long_products_do_not_overflow(rate):
     assert float(mp.log(number(model, "prod(factorial(x))"))) == pytest.approx(gammaln(x + 1).sum())
 
 
+@pytest.mark.parametrize("spread", [0.1, 5, 60])
+def test_long_logarithms_at_any_scale(spread):
+    x = np.random.default_rng(0).lognormal(1, spread, 70_003)
+    model, total = read_model(NORMAL, {"x": x}), math.fsum(map(math.log, x))
+    assert float(number(model, "sum(log(x))")) == pytest.approx(total, rel=1e-12)
+    assert float(mp.log(number(model, "prod(x)"))) == pytest.approx(total, rel=1e-12)
+
+
+@pytest.mark.parametrize("kind", [np.int8, np.int16, np.uint16, float])
+def test_long_factorials_of_any_type(kind):
+    x = np.random.default_rng(0).integers(0, 128 if kind is np.int8 else 700, 9000).astype(kind)
+    model, counts = read_model(COUNTS, {"x": x}), x.tolist()
+    logs = math.fsum(math.log(math.comb(700, int(k))) for k in counts)
+    assert float(mp.log(number(model, "prod(binomial(700, x))"))) == pytest.approx(logs, rel=1e-12)
+    logs = math.fsum(math.lgamma(k + 1) for k in counts)
+    assert float(mp.log(number(model, "prod(factorial(x))"))) == pytest.approx(logs, rel=1e-12)
+
+
 def test_long_groups_vectors_and_ragged_rows():
     rng = np.random.default_rng(1)
     g, y, rows = rng.integers(1, 4, 900), rng.normal(size=900), rng.normal(size=(900, 3))
