@@ -12,9 +12,10 @@ from symbayes.algebra.plates import plate_of
 from symbayes.algebra.rearrange import ONE, ZERO, multiplied_out
 from symbayes.algebra.signs import Inequality
 from symbayes.formula import tree as t
-from symbayes.formula.symbolic import Atom, Expr, to_sympy
+from symbayes.formula.symbolic import Atom, Expr, is_call, to_sympy
 
 _FAR = sympy.Symbol("?t")
+_A_LOGARITHM = sympy.Rational(1, 10**9)
 Lead = tuple[Expr, Expr]
 """(c, p), for what goes as c t^p when t is large."""
 
@@ -49,6 +50,16 @@ def _end(kernel: Kernel, point: Expr, side: int) -> End | None:
     growing: dict[Expr, Expr] = {}
     for basis, coefficient in kernel.terms.items():
         is_log = isinstance(basis, sympy.log)
+        if is_log and is_call(basis.args[0], "Gamma"):
+            inner = _leading(basis.args[0].args[0], kernel.variable, place, kernel.context)
+            if inner is None or not (inner[1].is_Number and kernel.context.positive(inner[0])):
+                return None
+            # Γ(z) goes as 1/z near 0, and log Γ(z) outgrows z, though no higher power of it.
+            power -= coefficient * min(inner[1], ZERO)
+            if inner[1] > 0:
+                order = inner[1] + _A_LOGARITHM
+                growing[order] = growing.get(order, ZERO) + coefficient * inner[0]
+            continue
         lead = _leading(basis.args[0] if is_log else basis, kernel.variable, place, kernel.context)
         if lead is None or not (is_log or lead[1].is_Number):
             return None

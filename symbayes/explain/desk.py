@@ -130,9 +130,8 @@ class Desk:
                 else None
             )
             stems = [own.name, letter] if isinstance(own, t.Sym) else [letter]
-            name, step = self.name(
-                self.plain(value), *(_marked(s, mark) for s in stems), rank=HYPERPARAMETER
-            )
+            wishes = [_marked(stem, "1" if stem == mark else mark) for stem in stems]
+            name, step = self.name(self.plain(value), *wishes, rank=HYPERPARAMETER)
             if name.name.removesuffix("^2").endswith(f"_{mark}") and mark in "n1":
                 self.updated[name.name] = name.name.replace(f"_{mark}", "")
             if self.context.is_whole(value):
@@ -189,6 +188,10 @@ def _wishes(statistic: t.Big, crowded: bool) -> list[str]:
             return [f"s_{letter(base) * 2}"]
         case t.Mul((first, second)) if letter(first) and letter(second):
             return [f"s_{letter(first)}{letter(second)}"]
+        case t.Mul((t.Add((first, t.Neg())), t.Add((second, t.Neg())))) if all(
+            map(letter, (first, second))
+        ):
+            return [f"S_{letter(first)}{letter(second)}"]
         case t.Pow(_, t.TWO) | t.Div(t.Pow(_, t.TWO)):
             return ["S", "Q"]
     return ["T_1", "T_2", "T_3"] if crowded else ["T", "S"]

@@ -154,10 +154,11 @@ def paragraph(*sentences: Phrase | None) -> Paragraph:
 
 
 def run_together(section: Section) -> Section:
-    """With neighbouring paragraphs as one, and none that is empty."""
+    """With neighbouring paragraphs as one, unless they answer separate questions."""
     blocks: list[Block] = []
     for block in section.blocks:
-        if isinstance(block, Paragraph) and blocks and isinstance(last := blocks[-1], Paragraph):
+        last = blocks[-1] if blocks and section.name != "questions" else None
+        if isinstance(block, Paragraph) and isinstance(last, Paragraph):
             blocks[-1] = Paragraph(last.sentences + block.sentences)
         elif block != Paragraph(()):
             blocks.append(block)

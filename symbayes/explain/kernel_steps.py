@@ -18,6 +18,7 @@ from symbayes.algebra.product import Product
 from symbayes.algebra.rearrange import collected, factor_out, multiplied_out
 from symbayes.algebra.squares import Square
 from symbayes.algebra.support import Support
+from symbayes.algebra.tidy import tidy
 from symbayes.explain.desk import Desk
 from symbayes.explain.document import Step, say
 from symbayes.formula import tree as t
@@ -51,6 +52,8 @@ def kernel_steps(
     if Counter(_factors(final)) == Counter(_factors(dropped)):
         steps = [Step("drop", "propto", final, dropping)]
     else:
+        if Product().times(*groups)[:2] == whole[:2]:
+            steps = []  # there was nothing to drop
         changes_support = len(whole.conditions) > 1 and edges
         rule = "support" if changes_support else _move(whole, plain or kernel.product(), kernel)
         steps.append(Step(rule, "=?", final, say(f"reason.{rule}", variable=variable)))
@@ -59,9 +62,8 @@ def kernel_steps(
 
 def _move(before: Product, after: Product, kernel: Kernel) -> str:
     """What takes one line to the next: a new square, powers gathered, or exponents added."""
-    squares = {(square.g - square.centre) ** 2 for square in kernel.squares}
     old, new = (sympy.Add(*product.exponent).atoms(sympy.Pow) for product in (before, after))
-    if squares & new - old:
+    if kernel.squares and any(power.exp == 2 and power.base.is_Add for power in new - old):
         return "square"
     return "gather" if Counter(before.powers) != Counter(after.powers) else "exponents"
 
@@ -86,7 +88,8 @@ def edge_conditions(kernel: Kernel, ambient: Support, layout: Layout) -> tuple[t
         support = support._replace(lower=-sympy.oo)
     if support.upper == ambient.upper:
         support = support._replace(upper=sympy.oo)
-    if support.lower.is_infinite and not support.upper.is_infinite:
+    is_cut = not (support.lower.is_infinite and support.upper.is_infinite)
+    if is_cut and not kernel.support.upper.is_infinite:
         support = kernel.support
     condition = support.condition(layout(kernel.variable), layout)
     return () if condition is None else (condition,)
@@ -99,7 +102,7 @@ def _completing(
     g, variable = layout(square.g), layout(kernel.variable)
 
     def line(others: Product, exponent: t.Node) -> t.Node:
-        front = others.unconditional().tree(layout, depends, flat=True)
+        front = tidy(others.unconditional()).tree(layout, depends, flat=True)
         indicators = [t.call("indicator", layout.aliased(c)) for c in others.conditions]
         return t.multiply([front, t.call("exp", exponent), *indicators])
 

@@ -16,7 +16,7 @@ DOTS = t.Const("dots")
 SPECIAL: dict[str, t.Node] = {
     "Phi": t.Sym("Phi"),
     "lowergamma": t.Sym("gamma"),
-    "uppergamma": t.Sym("Gamma"),
+    "uppergamma": t.call("uppergamma", t.Sym("a"), t.Sym("z")),
     "betainc": t.Sym("I"),
     "besselk": t.Sym("K"),
     "besseli": t.Sym("I"),

@@ -30,6 +30,8 @@ from symbayes.model.structure import (
     formulas_of,
 )
 
+_MOST_LISTED = 4
+
 
 def opening(resolution: Resolution, desk: Desk) -> Section:
     model = resolution.written
@@ -39,10 +41,13 @@ def opening(resolution: Resolution, desk: Desk) -> Section:
     blocks += [Display(tuple(rows))] if rows else []
     events = tuple(event.condition for event in model.events)
     assumed = tuple(map(_plainly, resolution.model.assumptions))
-    rules = [(d.subject, d.law.rule.lower()) for d in draws if isinstance(d.law, RulePrior)]
+    rules: dict[str, list[t.Node]] = {}
+    for draw in draws:
+        if isinstance(draw.law, RulePrior):
+            rules.setdefault(draw.law.rule.lower(), []).append(draw.subject)
     notes = paragraph(
         desk.gloss(*rows),
-        *(say(f"opening.{rule}", unknown=subject) for subject, rule in rules),
+        *(say(f"opening.{rule}", unknown=tuple(subjects)) for rule, subjects in rules.items()),
         say("opening.events", events=events) if events else None,
         say("opening.assumed", conditions=assumed) if assumed else None,
     )
@@ -139,6 +144,15 @@ def _rows(draw: Draw, resolution: Resolution, desk: Desk) -> Iterator[tuple[Step
     if isinstance(law, RulePrior):
         return
     name, row = density_name(draw, model), []
+    is_short = (
+        isinstance(law, FiniteLaw) and len(set(law.values)) == len(law.values) <= _MOST_LISTED
+    )
+    if isinstance(law, FiniteLaw) and is_short and not draw.plates:
+        events = (t.relate(draw.subject, "=", value) for value in law.values)
+        chances = (t.Quantity("P", (event,), name.given) for event in events)
+        pairs = zip(chances, law.probabilities, strict=True)
+        yield tuple(verifier.stated("model", t.relate(left, "=", p)) for left, p in pairs)
+        return
     if not isinstance(law, DensityLaw):
         statement = replace(densities.follows(draw, name.given), law=printed_law(law))
         row.append(verifier.stated("model", statement))
@@ -170,9 +184,20 @@ def _has_a_formula(law: Law) -> bool:
     return not (cases or isinstance(law, FiniteLaw))
 
 
+def _spelled(condition: t.Node, model: Model) -> t.Node:
+    """That counts add up to their total, with a Σ."""
+    match condition:
+        case t.Call("composition", (t.Sym(name) as counts, total)):
+            index = t.fresh_name("kjl", model.names)
+            over = t.Range(index, t.ONE, model.shapes[name][0])
+            return t.relate(t.Big("sum", t.Index(counts, (t.Sym(index),)), over), "=", total)
+    return condition
+
+
 def support_statements(draw: Draw, desk: Desk) -> list[t.Node]:
     model = desk.model
     conditions = list(densities.support(draw.law, draw.subject, model))
+    conditions = [_spelled(condition, model) for condition in conditions]
     discrete = densities.is_discrete(draw.law)
     is_cut = isinstance(draw.law, TruncatedLaw) and draw.subject == draw.element
     if not (discrete or is_cut) or model.ranks.get(draw.variable) or draw.variables[1:]:

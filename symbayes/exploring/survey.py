@@ -62,17 +62,11 @@ def _fitted(model: Model, family: Family, range_: Support) -> Model | None:
     own = support_of(
         densities.support(law, t.Sym(name)), sympy.Symbol(name), family.discrete, context
     )
-    assumptions = []
     for end, limit, side in zip(own[:2], range_[:2], (1, -1), strict=True):
-        if not limit.is_number or limit.is_infinite:
-            continue
-        if end.is_number and side * (end - limit) < 0 and not family.discrete:
+        is_bounded = limit.is_number and not limit.is_infinite
+        if is_bounded and end.is_number and side * (end - limit) < 0 and not family.discrete:
             return None
-        if end.is_Symbol and not context.nonnegative(side * (end - limit)):
-            assumptions.append(
-                t.relate(t.Sym(end.name), ">" if side > 0 else "<", context.layout(limit))
-            )
-    return assuming(trial, assumptions)
+    return trial
 
 
 def pairing_of(model: Model) -> Pairing:

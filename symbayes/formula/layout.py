@@ -113,10 +113,13 @@ class Layout:
         powers: dict[Expr, Expr] = {}
         for factor in factors:
             base, exponent = factor.args if factor.is_Pow else (factor, sympy.S.One)
+            if base.is_Pow and base.exp == -1:
+                base, exponent = base.base, -exponent
             powers[base] = powers[base] + exponent if base in powers else exponent
         for base, exponent in powers.items():
             is_rate = exponent == 1 and len(powers) == 2 and self._is_falling_rate(base, powers)
-            if base.is_Add and exponent.is_Integer and (is_rate or all_negative(base)):
+            is_turned = base.is_Add and (is_rate or all_negative(base) or _is_mean_first(base))
+            if is_turned and exponent.is_Integer:
                 base, coefficient = -base, coefficient * (-1) ** exponent
             if base.is_Add and exponent.is_Integer and (content := _content(base)) > 1:
                 base, coefficient = base / content, coefficient * sympy.Integer(content) ** exponent
@@ -150,6 +153,7 @@ class Layout:
             base, rank = power[0], self.rank(power[0])
             return (
                 base is not sympy.pi,
+                not is_call(base, "binomial"),
                 isinstance(self(base), t.Big) if isinstance(base, Atom) else False,
                 isinstance(base, sympy.Function),
                 UNKNOWN <= rank < 9,
@@ -165,12 +169,16 @@ class Layout:
     def power(self, base: Expr, exponent: Expr) -> t.Node:
         if exponent == 1:
             return self(base)
+        if (odds := _odds_of_complement(base)) is not None:
+            return self.power(1 + odds, -exponent)
         if base.is_Symbol and base.name.endswith("^2") and exponent is sympy.S.Half:
             return t.call("sqrt", self(base))
+        if exponent == 2 and base.is_Add and _is_mean_first(base):
+            base = -base
         if exponent == 2 and base.is_Add and len(base.args) > 2:
             # (θ - x + 1/b)²: the variable of a square comes first.
             terms = self.ordered_terms(base)
-            first = max(terms, key=lambda term: (not is_negative(term), self.rank(term) % 9))
+            first = max(terms, key=lambda e: (not is_negative(e), e.is_Symbol, self.rank(e) % 9))
             return t.Pow(t.add(map(self, [first, *(e for e in terms if e != first)])), t.TWO)
         return t.Pow(self(base), slashed(self.signed(exponent)))
 
@@ -266,6 +274,25 @@ def _degree(term: Expr) -> float:
     )
 
 
+def _odds_of_complement(base: Expr) -> Expr | None:
+    """exp(z), where the base is 1 - 1/(1 + exp(-z)), and so 1/(1 + exp(z))."""
+    if not (base.is_Add and base.has(sympy.exp) and (chance := 1 - base).is_Pow):
+        return None
+    odds = chance.base - 1
+    return 1 / odds if chance.exp == -1 and isinstance(odds, sympy.exp) else None
+
+
+def _is_mean_first(total: Expr) -> bool:
+    """x̄ - x[i], which is a deviation the wrong way round."""
+    means = [term.tree.args[0] for term in total.args if _is_a(term, t.Call, "mean")]
+    return bool(means) and any(_is_a(-e, t.Index) and (-e).tree.base in means for e in total.args)
+
+
+def _is_a(expr: Expr, kind: type, name: str = "") -> bool:
+    tree = getattr(expr, "tree", None)
+    return isinstance(tree, kind) and getattr(tree, "name", "") == name
+
+
 def _is_long_polynomial(terms: list[Expr]) -> bool:
     """θ² + 4θ + 2 runs downwards, or else its number would seem out of place at the end."""
     if len(terms) < 3 or not terms[-1].is_Number or _degree(terms[-2]) == 1:
@@ -278,4 +305,8 @@ def _is_short(term: Expr) -> bool:
 
 
 def _text(expr: Expr) -> str:
-    return expr.name if expr.is_Symbol else " ".join(sorted(s.name for s in expr.free_symbols))
+    """Shorter statistics first, which is the order in which they are numbered."""
+    names = (
+        f"{len(s.name):04}{s.name}" if isinstance(s, Atom) else s.name for s in expr.free_symbols
+    )
+    return " ".join(sorted(names))

@@ -14,7 +14,7 @@ from symbayes.algebra.rearrange import derivative, isolate, linear_parts, neates
 from symbayes.algebra.shapes import monic, shapes_of
 from symbayes.algebra.support import Support
 from symbayes.formula.layout import UNKNOWN, is_negative
-from symbayes.formula.symbolic import Expr, log
+from symbayes.formula.symbolic import Atom, Expr, log
 from symbayes.formula.tree import fresh_name
 
 
@@ -77,7 +77,8 @@ def changed(kernel: Kernel, forward: Expr) -> Change | None:
     """The kernel of a function of the variable, if that is provably one-to-one."""
     x, context, support = kernel.variable, kernel.context, kernel.support
     depends = involving(x)
-    if forward.has(sympy.oo, -sympy.oo, sympy.nan, sympy.zoo) or shapes_of(kernel) is None:
+    is_opaque = any(depends(atom) for basis in kernel.terms for atom in basis.atoms(Atom))
+    if forward.has(sympy.oo, -sympy.oo, sympy.nan, sympy.zoo) or is_opaque:
         return None
     ranks = context.layout.ranks
     taken = [name for name, rank in ranks.items() if rank != _CHANGED or name == x.name]
@@ -102,6 +103,8 @@ def changed(kernel: Kernel, forward: Expr) -> Change | None:
         powers = {p for term in product.exponent for p in term.atoms(sympy.Pow) if p.base == x}
         product = product.replacing({power: new ** (power.exp / forward.exp) for power in powers})
     product = product.replacing({x: inverse})
+    logarithms = sympy.Add(*product.exponent).atoms(sympy.log)
+    product = product.replacing({each: log(neatest(each.args[0])) for each in logarithms})
     if support.discrete:
         context.integers.add(new.name)
     else:

@@ -119,10 +119,10 @@ class NamedLaw(NamedTuple):
         if any(map(depends, expr.atoms(Atom))):
             return None
         terms = collected(expr, depends)
-        if any(
-            part.is_Pow and part.base.is_Add and part.exp.is_Integer and part.exp > 1
-            for part in terms
-        ):
+        squared = [p for p in terms if p.is_Pow and p.exp.is_Integer and p.exp > 1]
+        if len(terms) == len(squared) == 1 and (whole := self._integrated(squared[0])):
+            return whole._replace(value=neatest(terms[squared[0]] * whole.value))
+        if any(part.base.is_Add for part in squared):
             terms = collected(multiplied_out(expr), depends)
         found = [moment for part in terms if (moment := self._of_term(part))]
         if len(found) < len(terms):
@@ -138,7 +138,7 @@ class NamedLaw(NamedTuple):
         if integral.is_named or integral.match is None:
             return integral.is_named
         is_cut = self.mass is not None and integral.match.family not in NAMELESS
-        return is_cut or self.family in NAMELESS
+        return is_cut or integral.match.family is self.family
 
     def _mean_by_parts(self) -> Moment | None:
         """Where the log density is one square, (x - centre) p is a multiple of p's derivative."""
@@ -168,6 +168,9 @@ class NamedLaw(NamedTuple):
             return by_parts
         if mean and variance:
             return Moment(variance.value + mean.value**2, variance.requires)
+        return self._integrated(part)
+
+    def _integrated(self, part: Expr) -> Moment | None:
         product = power_of(part).times(self.density())
         solution = solve(product, self.x, self.context, self.family.discrete, self.family)
         if not self.accepts(solution) or solution.total is not None:

@@ -30,7 +30,15 @@ def plainest(groups: Sequence[Product], kernel: Kernel) -> Product:
     options = [] if is_merged else [kernel.product().unconditional()]
     options += [_gathered(parts, kernel) for parts in (apart, written)]
     name = layout(kernel.variable)
-    return min(options, key=lambda option: _ink(option.tree(layout, flat=True), name))
+
+    def length(option: Product) -> float:
+        # Rewriting the inside of a product over the data has to gain a good deal to be worth it.
+        tree = option.tree(layout, flat=True)
+        is_rewritten = not _over_the_data(tree, name) <= as_written
+        return _ink(tree, name) * (1.4 if is_rewritten else 1)
+
+    as_written = _over_the_data(options[-1].tree(layout, flat=True), name)
+    return min(options, key=length)
 
 
 def constant_beside(plain: Product, kernel: Kernel) -> Product:
@@ -94,6 +102,10 @@ def _gathered(parts: Sequence[Product], kernel: Kernel) -> Product:
             terms[basis] = terms.get(basis, 0) + coefficient
     exponent = [sympy.Mul(neatest(c), basis) for basis, c in terms.items() if basis != 1]
     return Product(whole.powers).times(exponential(exponent))
+
+
+def _over_the_data(tree: t.Node, variable: t.Node) -> set[t.Node]:
+    return {node for node in t.walk(tree) if isinstance(node, t.Big) and variable in t.walk(node)}
 
 
 def _ink(tree: t.Node, variable: t.Node) -> int:

@@ -117,12 +117,30 @@ def support(law: Law, at: Node, model: Model | None = None) -> tuple[Node, ...]:
             kept = [v for v, p in zip(values, probabilities, strict=True) if literal(p) != 0]
             return (relate(at, "in", call("set", *kept)),)
         case MixtureLaw(_, parts):
-            each = list(dict.fromkeys(support(part, at, model) for part in parts))
+            wide = [part for part in parts if not _lies_within(part, parts, at, model)]
+            each = list(dict.fromkeys(support(part, at, model) for part in wide))
             if len(each) == 1 or () in each:
                 return min(each, key=len)
             return (call("or", *(c[0] if len(c) == 1 else call("and", *c) for c in each)),)
     inner = support(law.base, at, model) if isinstance(law, TruncatedLaw) else ()
     return (*inner, *finite_parts([between(law.lower, at, law.upper)]))
+
+
+def _lies_within(part: Law, others: Iterable[Law], at: Node, model: Model | None) -> bool:
+    """Whether a part is only points that a family beside it has too, as in zero inflation."""
+    return isinstance(part, FiniteLaw) and any(
+        isinstance(other, FamilyLaw)
+        and other.family.discrete
+        and all(_is_a_count_in(value, support(other, at, model), at) for value in part.values)
+        for other in others
+    )
+
+
+def _is_a_count_in(value: Node, conditions: Iterable[Node], at: Node) -> bool:
+    point = literal(value)
+    bounds = [bound_on(at, part) for whole in conditions for part in comparisons(whole)]
+    # No family's upper end lies below its lower end, so that end alone is enough.
+    return point is not None and any(b and b[0] == ">=" and literal(b[1]) == point for b in bounds)
 
 
 def requirements(law: Law, model: Model | None = None) -> tuple[Node, ...]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import sympy
 
@@ -24,6 +25,8 @@ from symbayes.inference.single.posterior import Posterior
 from symbayes.inference.single.summary import summary_of
 from symbayes.model import densities
 from symbayes.model.structure import FamilyLaw, TruncatedLaw
+
+_MOST_TERMS = 4
 
 
 class Board(Desk):
@@ -130,6 +133,26 @@ class Board(Desk):
             )
         )
 
+    def may_hold(self, conditions: Sequence[t.Node]) -> bool:
+        """Whether neither the model nor the given values rule out some conditions."""
+        verdicts = [self.facts.judge(self.expanded(condition)) for condition in conditions]
+        return False not in verdicts and not self.rules_out(conditions)
+
+    def listed_terms(self, tree: t.Node) -> t.Node | None:
+        """Over a few listed values, the sum of a formula at each times its probability."""
+        if self.facts.listed is None or len(self.facts.listed) > _MOST_TERMS:
+            return None
+        terms = []
+        for entry in self.facts.listed:
+            event = t.relate(self.unknown, "=", entry.written)
+            there = t.substitute(tree, {self.unknown: entry.written})
+            if isinstance(tree, t.Quantity):
+                there = replace(
+                    tree, given=tuple(event if g == self.unknown else g for g in tree.given)
+                )
+            terms += [t.multiply([there, self.quantity("P", event)])] if there != t.ZERO else []
+        return t.add(terms)
+
     def provided(self) -> Phrase | None:
         """Under a proper prior the conditions are the formula's, and not the posterior's."""
         facts = self.facts
@@ -150,7 +173,7 @@ class Board(Desk):
         for weight, part in self.components:
             if not isinstance(part, NamedLaw):
                 value = expr.xreplace({self.facts.x: part})
-            elif (moment := part.expectation(expr)) and not self.rules_out(moment.requires):
+            elif (moment := part.expectation(expr)) and self.may_hold(moment.requires):
                 value, requires = moment.value, [*requires, *moment.requires]
                 meaning = self._expected(self.plain(expr), moment, part, self._density(part))
                 self.verifier.equation("mean", meaning, self.plain(value), given=requires)

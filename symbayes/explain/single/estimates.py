@@ -143,7 +143,7 @@ def _mean(board: Board, law: NamedLaw | None) -> Iterator[Block]:
         formula, requires = mixed
         yield paragraph(say("estimates.mixed"))
         yield Display(((verifier.stated("mean", t.relate(name, "=", formula)),),))
-    elif law and (mean := law.expectation(x)) and not board.rules_out(mean.requires):
+    elif law and (mean := law.expectation(x)) and board.may_hold(mean.requires):
         board.expectation(board.unknown, mean)
         formula, requires = board.layout(mean.value), board.unsettled(mean.requires)
         step = verifier.equation("mean", name, formula, given=requires)
@@ -151,7 +151,7 @@ def _mean(board: Board, law: NamedLaw | None) -> Iterator[Block]:
         yield Display(((step,),))
     else:
         return
-    needs = say("estimates.needs.mean", conditions=requires) if requires else None
+    needs = say("ask.provided", conditions=requires) if requires else None
     yield paragraph(board.gloss(formula), needs)
 
 

@@ -36,7 +36,8 @@ def evidence_section(board: Board) -> Section | None:
     if board.total is not None:
         steps.append(Step("normaliser", "=", _scaled(written(constant), board.total)))
     elif not solution.parts:
-        law = board.closed_law if solution.total is None else None
+        is_shifted = bool(solution.change) and facts.discrete
+        law = None if solution.total is not None or is_shifted else board.closed_law
         shape = (
             monic(kernel_of(law.density(), facts.x, board.context, facts.discrete))
             if law
@@ -46,7 +47,7 @@ def evidence_section(board: Board) -> Section | None:
         steps.append(Step("constants", "=", times(written(constant), inner)))
         named, spelled = solution.integral(board.names), solution.integral()
         is_shorter = special_count(spelled) < special_count(named)
-        if solution.change and facts.discrete:
+        if is_shifted:
             named, is_shorter = cancelled(spelled, board.context), False
         steps.append(Step("normaliser", "=", written(named)))
         steps += [Step("cancel", "=", written(spelled))] if is_shorter else []

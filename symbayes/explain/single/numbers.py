@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -15,9 +16,9 @@ from symbayes.explain.document import (
     paragraph,
     say,
 )
-from symbayes.explain.numbers import worked_out
+from symbayes.explain.numbers import as_written, worked_out
 from symbayes.explain.single.board import Board
-from symbayes.explain.single.prediction import distinct
+from symbayes.explain.single.prediction import chance_of, distinct, outcomes_of
 from symbayes.explain.summary import (
     given_values,
     number_cell,
@@ -26,7 +27,6 @@ from symbayes.explain.summary import (
     summary_table,
     table_notes,
 )
-from symbayes.families.counts import BERNOULLI
 from symbayes.formula import tree as t
 from symbayes.inference.laws import constant_tree, with_values
 from symbayes.inference.single.prediction import Prediction
@@ -95,30 +95,42 @@ def _summaries(
 ) -> Iterator[Block]:
     facts, summary = board.facts, board.summary
     rows: list[tuple[Inline, Mapping[str, Any]]] = []
-    if facts.prior_distribution is not None:
-        rows.append(
-            (
-                say("numbers.prior"),
-                numbers_of(facts.prior_distribution, "mean", "sd", "median", "interval"),
-            )
-        )
-    rows.append((say("numbers.posterior"), summary))
+    if (prior := facts.prior_distribution) is not None:
+        numbers = numbers_of(prior, "mean", "sd", "median", "interval")
+        rows.append((say("numbers.prior"), _with_infinities(numbers, prior)))
+    rows.append((say("numbers.posterior"), _with_infinities(summary, facts.distribution)))
     rows += [
-        (say("numbers.future", future=p.future.element), p.numbers)
+        (
+            say("numbers.future", future=p.future.element),
+            _with_infinities(p.numbers, p.distribution),
+        )
         for p in distinct(predictions)
-        if p.numbers and p.found.family != BERNOULLI.name
+        if p.numbers and not outcomes_of(p.future)
     ]
     yield summary_table(rows)
     yield paragraph(table_notes(rows), *_remarks(board, spread))
 
 
+def _with_infinities(numbers: Mapping[str, Any], law: Any) -> Mapping[str, Any]:
+    """On a half-line, a mean that does not exist is infinite."""
+    if numbers.get("mean", 0) is not None or math.isinf(law.lower) == math.isinf(law.upper):
+        return numbers
+    return {**numbers, "mean": law.lower if math.isinf(law.lower) else law.upper, "sd": math.inf}
+
+
 def _chances(board: Board, predictions: list[Prediction]) -> Iterator[Phrase]:
-    """A law on 0 and 1 is one probability, which a row of summaries would only hide."""
+    """Labels have probabilities, which a row of summaries would only hide."""
     for prediction in distinct(predictions):
-        if prediction.found.family == BERNOULLI.name and prediction.numbers.get("mean") is not None:
-            chance = board.quantity("P", t.relate(prediction.future.element, "=", t.ONE))
-            step = worked_out("predictive", chance, prediction.numbers["mean"])
-            yield say("numbers.chance", value=step.formula)
+        future, law = prediction.future, prediction.distribution
+        steps = [
+            worked_out(
+                "predictive", chance_of(future, label, board), as_written(float(law.atom(label)))
+            )
+            for label in outcomes_of(future)
+            if law
+        ]
+        if steps:
+            yield say("numbers.chance", value=tuple(step.formula for step in steps))
 
 
 def _remarks(board: Board, spread: float | None) -> Iterator[Phrase]:
@@ -130,11 +142,15 @@ def _remarks(board: Board, spread: float | None) -> Iterator[Phrase]:
         for role, name in (("mle", "mle"), ("map", "mode"))
         if summary.get(name) is not None
     ]
+    match estimates:
+        case [t.Relation((mle, *value), ("=", *_)), t.Relation((mode, *same), signs)] if (
+            value == same
+        ):
+            estimates = [t.Relation((mle, mode, *value), ("=", *signs))]
     if estimates:
-        yield say(
-            "numbers.estimates" if estimates[1:] else "numbers.estimate", estimates=tuple(estimates)
-        )
-    if (mle := summary.get("mle")) is not None and not _prior_allows(board, mle):
+        is_one = None in (summary.get("mle"), summary.get("mode"))
+        yield say("numbers.estimate" if is_one else "numbers.estimates", estimates=tuple(estimates))
+    if (peak := summary.get("mle")) is not None and not _prior_allows(board, peak):
         yield say("numbers.mle_outside")
     if summary.get("mode") is None:
         yield say("numbers.no_mode")
@@ -163,6 +179,9 @@ def _exactly(board: Board, role: str) -> Any:
     if board.facts.listed is not None:
         points = (board.model.values.number(entry.written) for entry in board.facts.listed)
         value = min(points, key=lambda point: abs(point - found))
+    law = board.facts.distribution
+    if law and found in (law.lower, law.upper):
+        return as_written(found)
     return value if value is not None and abs(value - found) <= 1e-12 * abs(found) else None
 
 

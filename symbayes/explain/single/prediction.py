@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 from symbayes.algebra.context import involving
 from symbayes.algebra.product import Product
@@ -22,9 +21,7 @@ from symbayes.formula.symbolic import to_sympy
 from symbayes.inference.moments import NamedLaw
 from symbayes.inference.single.prediction import Prediction, in_symbols
 from symbayes.model import densities
-from symbayes.model.structure import DensityLaw, FamilyLaw
-
-_MOST_TERMS = 3
+from symbayes.model.structure import DensityLaw, Draw, FamilyLaw
 
 
 def prediction_section(board: Board, predictions: list[Prediction]) -> Section | None:
@@ -50,28 +47,44 @@ def _blocks(board: Board, prediction: Prediction) -> Iterator[Block]:
     yield paragraph(
         say("prediction.own", law=law) if is_stated else None, say(key, future=future.element)
     )
+    if len(outcomes_of(future)) > 1:
+        yield Display(
+            tuple((_chance(board, future, *pair),) for pair in outcomes_of(future).items())
+        )
+        return
     if board.closed_law and prediction.updated:
         yield from _integrated(board, prediction, name, left)
     else:
-        whole = _by_parts(board, name) if board.has_masses else board.averaged(name)
+        whole = board.averaged(name)
+        if board.has_masses:
+            whole = board.listed_terms(name) or board.quantity("E", name)
         yield Display(((verifier.stated("predictive", t.relate(left, "=", whole)),),))
         yield from _mixture(board, prediction, name)
     yield from _mean(board, prediction)
 
 
-def _by_parts(board: Board, name: t.Quantity) -> t.Node:
-    """The average of a density over a posterior with point masses."""
-    if board.facts.listed is None or len(board.facts.listed) > _MOST_TERMS:
-        return board.quantity("E", name)
-    events = (t.relate(board.unknown, "=", entry.written) for entry in board.facts.listed)
-    return t.add(
-        t.Mul((replace(name, given=_with(name.given, event)), board.quantity("P", event)))
-        for event in events
-    )
+def outcomes_of(future: Draw) -> dict[int, t.Node]:
+    """For a draw that is a success or one of a few listed categories, the chance of each."""
+    match future.law:
+        case FamilyLaw(family, {"p": chance}) if family is BERNOULLI:
+            return {1: chance}
+        case FamilyLaw(family, {"p": t.Array(chances)}) if family.rank == 0:
+            return dict(enumerate(chances, 1))
+    return {}
 
 
-def _with(given: tuple[t.Node, ...], event: t.Relation) -> tuple[t.Node, ...]:
-    return tuple(event if item == event.operands[0] else item for item in given)
+def chance_of(future: Draw, label: int, board: Board) -> t.Node:
+    return board.quantity("P", t.relate(future.element, "=", t.number(label)))
+
+
+def _chance(board: Board, future: Draw, label: int, given: t.Node) -> Step:
+    name, law = chance_of(future, label, board), board.law
+    moment = law.expectation(to_sympy(given)) if law else None
+    if moment is None or board.unsettled(moment.requires):
+        return board.verifier.stated("predictive", t.relate(name, "=", board.quantity("E", given)))
+    mean = board.expectation(given, moment)
+    board.verifier.means(name, mean)
+    return board.verifier.equation("predictive", name, mean, board.layout(moment.value))
 
 
 def _mixture(board: Board, prediction: Prediction, name: t.Node) -> Iterator[Block]:
@@ -80,7 +93,7 @@ def _mixture(board: Board, prediction: Prediction, name: t.Node) -> Iterator[Blo
     if not isinstance(future.law, FamilyLaw) or future.subject != future.element:
         return
     terms = []
-    for weight, part in board.components:
+    for weight, part in () if future.law.family is BERNOULLI else board.components:
         if not isinstance(part, NamedLaw):
             there = {k: to_sympy(a).xreplace({x: part}) for k, a in future.law.arguments.items()}
             law = FamilyLaw(future.law.family, {k: board.layout(a) for k, a in there.items()})
@@ -173,7 +186,7 @@ def _mean(board: Board, prediction: Prediction) -> Iterator[Block]:
     name, given = board.quantity("E", future.element), board.layout(inner.value)
     key = "prediction.mean"
     if own.family is BERNOULLI:
-        name, key = board.quantity("P", t.relate(future.element, "=", t.ONE)), "prediction.chance"
+        name, key = chance_of(future, 1, board), "prediction.chance"
     sides = [board.quantity("E", given)] if depends(inner.value) else [given]
     step, requires = verifier.stated("mean", t.relate(name, "=", sides[0])), inner.requires
     if law and depends(inner.value) and (outer := law.expectation(inner.value)):

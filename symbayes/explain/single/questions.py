@@ -22,14 +22,14 @@ from symbayes.explain.single.function import function_blocks
 from symbayes.explain.summary import number_cell, put_in
 from symbayes.formula import tree as t
 from symbayes.formula.source import to_source
-from symbayes.formula.symbolic import to_sympy
+from symbayes.formula.symbolic import Expr, to_sympy
 from symbayes.inference.answers import absolute_loss, quadratic_loss
 from symbayes.inference.moments import NamedLaw
 from symbayes.inference.single.prediction import Prediction
 from symbayes.inference.single.questions import Answer
 from symbayes.inference.solve import value_at
 from symbayes.model import densities
-from symbayes.model.structure import FamilyLaw, Question
+from symbayes.model.structure import Question
 
 
 class _Formula(NamedTuple):
@@ -78,7 +78,7 @@ def _blocks(board: Board, answer: Answer, predictions: list[Prediction]) -> Iter
         rest = step.formula if step else t.Relation((name,), ())
         assert isinstance(rest, t.Relation)
         joined = t.Relation((name, definition, *rest.operands[1:]), ("=", *rest.signs))
-        if not formula or kind == "P":
+        if not formula or kind in ("P", "estimate"):
             step = board.verifier.stated(step.rule if step else "answer", joined)
     if step:
         yield paragraph(_lead(board, question))
@@ -101,6 +101,10 @@ def _future_in(question: Question, predictions: list[Prediction]) -> Prediction 
 def _definition(board: Board, question: Question, predictions: list[Prediction]) -> t.Node | None:
     """A probability or a mean as the integral or sum that it stands for."""
     facts, subject, names = board.facts, question.subject, t.free_names(question.subject)
+    if question.kind == "estimate" and (target := absolute_loss(question)) is not None:
+        return board.quantity("median", board.layout(target))
+    if question.kind == "E" and names == {facts.name} and (terms := board.listed_terms(subject)):
+        return terms
     if question.kind not in ("P", "E") or board.has_masses:
         return None
     if prediction := _future_in(question, predictions):
@@ -133,12 +137,11 @@ def _range_of(event: t.Node, prediction: Prediction, board: Board) -> Support | 
 
 
 def _narrowed(whole: Support, event: Support, board: Board) -> Support | None:
-    """The part of a range where an event holds, if the event's ends are known to lie within it."""
+    """The part of a range where an event holds, unless an end of the event lies outside it."""
     ends = [end for end in event[:2] if not end.is_infinite]
     gaps = [gap for end in ends for gap in (end - whole.lower, whole.upper - end)]
     tests = [t.relate(board.plain(gap), ">=", t.ZERO) for gap in gaps if not gap.has(sympy.oo)]
-    is_inside = all(board.facts.judge(board.expanded(test)) for test in board.unsettled(tests))
-    if event.rest or whole.rest or not ends or not is_inside:
+    if event.rest or whole.rest or not ends or not board.may_hold(tests):
         return None
     pairs = zip(whole[:2], event[:2], strict=True)
     lower, upper = (own if end.is_infinite else end for own, end in pairs)
@@ -186,21 +189,22 @@ def _formula(
         prediction = _future_in(question, predictions)
         return _predicted(board, question, name, prediction) if prediction and kind == "P" else None
     if kind == "E" and (mixed := board.mixed(to_sympy(question.subject))):
-        fails = any(board.facts.judge(board.expanded(c)) is False for c in mixed[1])
-        step = verifier.stated("moment", t.relate(name, "=", mixed[0]))
-        return None if fails else _Formula(step, mixed[1])
+        return _Formula(verifier.stated("moment", t.relate(name, "=", mixed[0])), mixed[1])
     if law is None:
         return None
     if kind == "P":
         event = support_of([question.subject], law.x, law.family.discrete, board.context)
         return _probability(board, name, law, event, board.posterior) if board.law else None
+    is_median = kind == "estimate" and absolute_loss(question) == law.x
+    if is_median and board.law and (median := board.declared("median")):
+        verifier.means(name, law.summary("median"))
+        return _Formula(verifier.equation("median", name, layout(median.value)))
     subject = to_sympy(question.subject)
     loss = quadratic_loss(question) if kind == "estimate" else None
     wanted = {"E": (subject,), "Var": (subject**2, subject)}.get(kind, loss[::-1] if loss else ())
     moments = [moment for part in wanted if (moment := law.expectation(part))]
     requires = tuple(dict.fromkeys(c for moment in moments for c in moment.requires))
-    fails = any(board.model.values.number(board.expanded(c)) is False for c in requires)
-    if fails or not wanted or len(moments) < len(wanted):
+    if not wanted or len(moments) < len(wanted) or not board.may_hold(requires):
         return None
     means = [
         board.expectation(layout(part), moment) if board.facts.depends(part) else layout(part)
@@ -212,6 +216,8 @@ def _formula(
             t.Add((meaning, t.Neg(t.Pow(means[1], t.TWO)))),
             value - moments[1].value ** 2,
         )
+        if subject == law.x and (declared := law.declared("variance")):
+            value = declared.value
     elif kind == "estimate" and means[1] != t.ONE:
         meaning, value = t.Div(meaning, means[1]), value / moments[1].value
     if meaning != name:
@@ -236,7 +242,15 @@ def _probability(
     requires = board.unsettled(part for test in filter(None, tests) for part in comparisons(test))
     board.verifier.means(name, integral(density, law.x, inside, board.plain))
     arguments = {key: board.plain(value) for key, value in law.arguments.items()}
-    formula = to_sympy(densities.probability(FamilyLaw(family, arguments), lower, upper))
+
+    def at(text: str, end: t.Node) -> Expr:
+        return to_sympy(family.formula(text, arguments, end))
+
+    before = lower and board.layout(event.lower - int(family.discrete))
+    if upper is None and before:
+        formula = at(family.survival or f"1 - ({family.cdf})", before)
+    else:
+        formula = at(family.cdf, upper or t.ZERO) - (at(family.cdf, before) if before else 0)
     step = board.verifier.equation("probability", name, board.layout(formula), given=requires)
     return _Formula(step, requires)
 

@@ -36,7 +36,10 @@ def table_blocks(board: Board) -> Iterator[Block]:
     verifier.means(board.posterior, t.Div(board.joint, total))
     bayes = verifier.equation("bayes", board.posterior, t.Div(board.joint, board.marginal))
     written = points if len(points) <= 8 else [*points[:2], DOTS, points[-1]]
-    yield paragraph(say("table.bayes", unknown=board.unknown, values=t.call("set", *written)))
+    yield paragraph(
+        say("posterior.restricted", conditions=facts.restriction) if facts.is_cut_short else None,
+        say("table.bayes", unknown=board.unknown, values=t.call("set", *written)),
+    )
     yield Display(((bayes,),), boxed=facts.distribution is None or len(rows) > _MOST_TERMS)
     if not facts.lists_whole_likelihood:
         kernel = facts.shared.tree(board.plain, flat=True)
@@ -68,6 +71,8 @@ def _in_numbers(board: Board, likelihoods: list[Solution]) -> Iterator[Block]:
     points = [values.bind(entry.written) for entry in facts.listed]
     joints = [total_of(part, values) for part in facts.solution.parts]
     weights = part_weights(facts.solution, values) or []
+    is_certain = sum(weight != 0 for weight in weights) == 1
+    weights = [int(weight != 0) if is_certain or weight == 0 else weight for weight in weights]
     columns: dict[str, list[Any]] = {
         "prior": [values.number(entry.prior) for entry in facts.listed],
         "likelihood": [total_of(part, values) for part in likelihoods],
@@ -81,7 +86,7 @@ def _in_numbers(board: Board, likelihoods: list[Solution]) -> Iterator[Block]:
         cells = zip(points, *(map(_cell, column) for column in columns.values()), strict=True)
         footer = (
             say("table.sum"),
-            t.ONE,
+            "" if facts.is_cut_short else t.ONE,
             "",
             _cell(sum(map(precisely, joints)) if not is_whole else facts.evidence),
             t.ONE,

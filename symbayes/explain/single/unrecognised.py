@@ -13,6 +13,8 @@ from symbayes.formula import tree as t
 from symbayes.inference.plain_kernel import obstacles
 from symbayes.model.structure import FamilyLaw
 
+_LONGEST_INLINE = 30
+
 
 def numeric_blocks(board: Board) -> Iterator[Block]:
     facts, verifier, layout = board.facts, board.verifier, board.layout
@@ -57,6 +59,8 @@ def _why_unnamed(board: Board) -> Phrase:
     if not found:
         return say("posterior.no_family")
     terms = found[0].times(*found[1:]).tree(board.layout, flat=True)
+    if sum(1 for _ in t.walk(terms)) > _LONGEST_INLINE and isinstance(terms, t.Big):
+        return say("posterior.long_obstacle")
     return say("posterior.obstacle", terms=terms)
 
 

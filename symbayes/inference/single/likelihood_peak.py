@@ -80,7 +80,7 @@ def _root(score: Expr, kernel: Kernel, posterior: Posterior) -> Expr | None:
             return None
         terms = list(collected(multiplied_out(sums[0]), depends).items())
         if {part for part, _ in terms} == {1, x, x**2}:
-            return _positive_root(dict(terms), kernel)
+            return _positive_root(dict(terms), kernel, posterior)
         if len(terms) != 2:
             return None
         (first, a), (second, b) = terms
@@ -104,11 +104,13 @@ def _root(score: Expr, kernel: Kernel, posterior: Posterior) -> Expr | None:
     return None if moving else neatest(solved[0])
 
 
-def _positive_root(terms: dict[Expr, Expr], kernel: Kernel) -> Expr | None:
+def _positive_root(terms: dict[Expr, Expr], kernel: Kernel, posterior: Posterior) -> Expr | None:
     """Of a quadratic whose roots have opposite signs, on the whole positive half-line."""
     x, context = kernel.variable, kernel.context
     sign = context.sign(terms[x**2])
-    if not sign or kernel.support[:2] != (0, sympy.oo) or context.sign(terms[ONE]) != -sign:
+    # A density of the user's own may leave it to the prior to say that its parameter is positive.
+    range_ = kernel.support if kernel.support.lower == 0 else posterior.prior_support
+    if not sign or range_[:2] != (0, sympy.oo) or context.sign(terms[ONE]) != -sign:
         return None
     a, b, c = (sign * terms[power] for power in (x**2, x, ONE))
     return sympy.Mul(sympy.sqrt(b**2 - 4 * a * c) - b, 1 / (2 * a))

@@ -53,7 +53,7 @@ def counted_out(
         return None
     x, layout = to_sympy(draw.element), context.layout
     masses = {
-        k: point_mass(prior.unconditional(), x, k, context).integral()
+        k: point_mass(prior, x, k, context).integral()
         for k in map(sympy.Integer, range(lower, upper + 1))
     }
     return [Listed(k, layout(k), mass.tree(layout)) for k, mass in masses.items()]

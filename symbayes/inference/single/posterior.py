@@ -12,8 +12,8 @@ import sympy
 from symbayes.algebra.context import involving
 from symbayes.algebra.kernel import kernel_of
 from symbayes.algebra.product import Product, power_of, product_of
-from symbayes.algebra.signs import inequality
-from symbayes.algebra.support import support_of
+from symbayes.algebra.signs import Inequality, inequality
+from symbayes.algebra.support import Support, support_of
 from symbayes.errors import Undecided
 from symbayes.families.integrals import NAMELESS
 from symbayes.formula import tree as t
@@ -23,9 +23,9 @@ from symbayes.inference.priors.factors import allowed_range
 from symbayes.inference.propriety import Propriety, divergence, propriety_of
 from symbayes.inference.refusals import impossible_data, refuse_too_few_statistics
 from symbayes.inference.resolve import resolution_of
-from symbayes.inference.setting import context_of, judge_of
+from symbayes.inference.setting import assuming, context_of, judge_of
 from symbayes.inference.single.listed import counted_out, listed_by_the_prior
-from symbayes.inference.single.restriction import restriction_at, restriction_of
+from symbayes.inference.single.restriction import presumed, restriction_at, restriction_of
 from symbayes.inference.solve import Solution, point_mass, solve
 from symbayes.model import densities
 from symbayes.model.structure import FamilyLaw, FiniteLaw, Law, MixtureLaw, Model, laws_in
@@ -39,10 +39,11 @@ class Posterior:
 
     def __init__(self, written: Model, numbers: bool = True) -> None:
         self.resolution = resolution_of(written)
-        model = self.model = self.resolution.model
+        model = self.resolution.model
         (self.name,) = model.unknowns
         self.x, self.unknown = sympy.Symbol(self.name), t.Sym(self.name)
         self.depends, self.discrete = involving(self.x), self.name in model.integers
+        model = self.model = self.resolution.model = assuming(model, presumed(model))
         context = self.context = context_of(model)
         self.judge = judge_of(model)
 
@@ -66,6 +67,14 @@ class Posterior:
         else:
             self.restriction = restriction_at([entry.written for entry in self.listed], model)
         self.likelihood = likelihood.times(Product(conditions=self.restriction))
+        self.is_cut_short = False
+        """Whether the listed values are only those of the prior's that the likelihood allows."""
+        if self.discrete and self.listed is None and self.restriction:
+            left = support_of((*self.prior.conditions, *self.restriction), self.x, True, context)
+            ends = zip(left[:2], self.allowed[:2], strict=True)
+            left = Support(*(end if end.is_Integer else widest for end, widest in ends), True)
+            self.listed = counted_out(self.prior_draw, self.prior, left, context, most=2)
+            self.is_cut_short = self.listed is not None
 
         self.shared = self.likelihood
         """What each part of a parted prior is multiplied by."""
@@ -179,7 +188,9 @@ class Posterior:
             # A term that the values switch off cannot make the kernel decay.
             terms = solution.kernel.terms.items()
             acting = {b: c for b, c in terms if not self.judge(t.relate(layout(c), "=", t.ZERO))}
-            solution = solution._replace(kernel=solution.kernel._replace(terms=acting))
+            generic = solution.kernel.context.also(self._generic_data())
+            kernel = solution.kernel._replace(terms=acting, context=generic)
+            solution = solution._replace(kernel=kernel)
         found = propriety_of(solution, self.judge)
         # Under a proper prior a whole family is proper; the base of a truncated one need not be.
         matches = [part.match for part in (solution, *solution.parts) if part.match]
@@ -187,6 +198,14 @@ class Posterior:
         if self.prior_propriety.proper and found.proper is not False and not has_conditions:
             return Propriety(True)
         return found
+
+    def _generic_data(self) -> Iterator[Inequality]:
+        """A continuous observation without a value is taken not to be exactly 0."""
+        for draw in self.data_draws:
+            is_scalar = not self.model.ranks.get(draw.variable)
+            has_value = self.model.values.has(draw.variable)
+            if is_scalar and not has_value and not densities.is_discrete(draw.law):
+                yield Inequality(to_sympy(draw.element) ** 2, True)
 
     def _distribution(self) -> Distribution | None:
         solution, values, layout = self.solution, self.model.values, self.context.layout
@@ -215,7 +234,7 @@ class Posterior:
 
     @cached_property
     def prior_solution(self) -> Solution:
-        if (law := self._parted_prior()) is None:
+        if (law := self._parted_prior()) is None or self.is_cut_short:
             return self._solved(self.prior, self.prior_draw.law)
         kernel = self.solution.kernel._replace(
             terms={log(Atom(self.prior_tree)): sympy.S.One},

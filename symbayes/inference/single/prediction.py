@@ -7,17 +7,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+import sympy
+
 from symbayes.algebra.context import involving
 from symbayes.algebra.kernel import kernel_of
 from symbayes.algebra.product import Product
 from symbayes.algebra.shapes import monic
 from symbayes.algebra.signs import inequalities
-from symbayes.algebra.support import support_of
+from symbayes.algebra.support import Support, support_of
 from symbayes.errors import Undecided
 from symbayes.families.counts import BERNOULLI
 from symbayes.formula import tree as t
 from symbayes.formula.layout import size
-from symbayes.formula.symbolic import to_sympy
+from symbayes.formula.symbolic import function, to_sympy
 from symbayes.inference.findings import LawFound
 from symbayes.inference.laws import distribution_of, law_found, with_values
 from symbayes.inference.moments import NamedLaw
@@ -134,6 +136,8 @@ def mixed_over_posterior(future: Draw, posterior: Posterior) -> Distribution | N
     inside = densities.draw_support(future, model)
     support = support_of(inside, to_sympy(future.element), discrete, context)
     body = t.multiply([densities.draw_density(future, model), densities.indicator(support.rest)])
+    if support.rest and isinstance(law, MixtureLaw):
+        support = _hull(law, future, posterior)
     trees = t.Array((body, *map(context.layout, support[:2]), *_moments(law, is_plain)))
     ready = with_values(trees, model.values, [name, future.variable])
     if ready is None or not isinstance(ready[0], t.Array):
@@ -144,6 +148,22 @@ def mixed_over_posterior(future: Draw, posterior: Posterior) -> Distribution | N
     known = dict(zip(("mean", "variance"), moments, strict=False))
     conditional = Conditional(future.variable, body, lower, upper, discrete, **known)
     return Compound(conditional, posterior.distribution, name, ready[1])
+
+
+def _hull(law: MixtureLaw, future: Draw, posterior: Posterior) -> Support:
+    """The least range that holds every part, so that a sum over it knows where to start."""
+    lowers, uppers = [], []
+    for part in law.parts:
+        if isinstance(part, FiniteLaw):
+            ends = [(value, value) for value in map(to_sympy, part.values)]
+        else:
+            inside = densities.support(part, future.subject, posterior.model)
+            ends = [support_of(inside, to_sympy(future.element), False, posterior.context)[:2]]
+        lowers, uppers = [*lowers, *(e[0] for e in ends)], [*uppers, *(e[1] for e in ends)]
+    return Support(
+        -sympy.oo if -sympy.oo in lowers else function("min")(*lowers),
+        sympy.oo if sympy.oo in uppers else function("max")(*uppers),
+    )
 
 
 def _moments(law: Law, is_plain: bool) -> tuple[t.Node, ...]:

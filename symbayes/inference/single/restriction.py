@@ -11,8 +11,29 @@ from symbayes.algebra.support import Support, support_of
 from symbayes.formula import tree as t
 from symbayes.inference.laws import with_values
 from symbayes.inference.priors.factors import allowed_range, as_conditions, requirements_on
-from symbayes.inference.setting import judge_of
+from symbayes.inference.setting import context_of, judge_of
+from symbayes.model import densities
 from symbayes.model.structure import Model
+
+
+def presumed(model: Model) -> list[t.Node]:
+    """That an end of the prior which has no value lies where the likelihood is defined."""
+    (name,) = model.unknowns
+    (prior,), x = model.draws_of(name), sympy.Symbol(name)
+    inside = densities.draw_support(prior, model)
+    open_ = {n for test in inside for n in t.free_names(test) if not model.values.has(n)} - {name}
+    if not open_ or name in model.integers:
+        return []
+    context, found = context_of(model), []
+    own = support_of(inside, x, False, context)
+    for end, limit, side in zip(
+        own[:2], allowed_range(x, model, context)[:2], (1, -1), strict=True
+    ):
+        is_open = end.is_Symbol and end.name in open_ and limit.is_number and limit.is_finite
+        if is_open and not context.nonnegative(side * (end - limit)):
+            sign = ">" if side > 0 else "<"
+            found.append(t.relate(t.Sym(end.name), sign, context.layout(limit)))
+    return found
 
 
 def restriction_of(
