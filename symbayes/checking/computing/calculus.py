@@ -148,7 +148,8 @@ class Calculus(Dependence):
             )
             return v.to_log(mass / sum(self.number(weight, env) for _, weight in pairs))
         base, lower, upper = law.args
-        assert isinstance(base, t.Named)
+        if not isinstance(base, t.Named):
+            raise Unknowable("too-hard")
         total = (
             t.Big("sum", base, t.Range(INSIDE.name, lower, upper))
             if family_of(base).discrete

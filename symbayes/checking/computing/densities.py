@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from symbayes.checking.computing import values as v
 from symbayes.checking.computing.conditioning import NONE, Conditioner, Question
-from symbayes.checking.computing.elimination import Factor
+from symbayes.checking.computing.elimination import Factor, Keys
 from symbayes.checking.computing.joint import name_of
 from symbayes.checking.computing.values import Env, Log, Unknowable
 from symbayes.checking.reading.raw import DATA, REST, UNKNOWNS
@@ -114,7 +115,7 @@ class Densities(Conditioner):
         """An improper law is left as it is written."""
         free = question.targets | question.hidden
         if not all(factor.own and factor.own <= free for factor in question.factors):
-            size = self.integrate(question.factors, free, env).size
+            size = self.integrate(*_without_barren(question.factors, free), env).size
             return np.where(size == np.inf, np.nan, size)
         size = 0.0
         for factor in question.factors:
@@ -145,3 +146,16 @@ class Densities(Conditioner):
             for f in question.factors
             if not f.normalised and not f.uncensored
         )
+
+
+def _without_barren(factors: list[Factor], free: Keys) -> tuple[list[Factor], Keys]:
+    """A law that nothing else depends on integrates to 1."""
+    uses = Counter(key for factor in factors for key in factor.uses)
+    kept = []
+    for factor in reversed(factors):
+        if factor.normalised and factor.own and all(k in free and uses[k] == 1 for k in factor.own):
+            uses.subtract(factor.uses)
+            free -= factor.own
+        else:
+            kept.append(factor)
+    return kept[::-1], free

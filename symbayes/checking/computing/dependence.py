@@ -93,14 +93,16 @@ class Dependence(Evaluator):
             return found
         return _without(found, {name_of(p) for p in parameters}).union(*map(self.mentions, args))
 
-    def every(self, name: str, env: Env) -> Value:
-        lengths = self.shapes.get(name, ())
-        if len(lengths) != 1:
-            return super().every(name, env)
+    def every(self, name: str, first: list[Value], env: Env) -> Value:
+        lengths = self.shapes.get(name, ())[len(first) :]
+        if not 0 < len(lengths) == len(self.definitions[name].parameters) - len(first):
+            return super().every(name, first, env)
         count = v.whole(self.number(lengths[0], env))
         if count > 300 or env[v.WEIGHTS].get(count):
             raise Unknowable("too-hard")
-        return Plate([self.defined(name, [k], env, self.value) for k in range(1, count + 1)])
+        return Plate(
+            [self.defined(name, [*first, k], env, self.value) for k in range(1, count + 1)]
+        )
 
     def key(self, element: Node, env: Env) -> Key:
         return name_of(element), tuple(

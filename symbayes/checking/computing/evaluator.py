@@ -21,11 +21,12 @@ from symbayes.checking.computing.array_functions import ARRAY_FUNCTIONS
 from symbayes.checking.computing.form import (
     as_float,
     has_elements,
+    has_integral,
     has_steep_part,
     is_only_an_index,
     is_steep,
 )
-from symbayes.checking.computing.functions import IN_LOGS, PLAIN
+from symbayes.checking.computing.functions import COSTS, IN_LOGS, PLAIN
 from symbayes.checking.computing.values import (
     Env,
     Identity,
@@ -75,6 +76,8 @@ class Evaluator:
         """Whether only those differences are wanted, so that inner integrals can be skipped."""
         self.nudged: tuple[t.Num, float] | None = None
         """A decimal that is moved for a moment, to see what its rounding could account for."""
+        self.largest = 0.0
+        """The largest logarithm so far, whose rounding stays in a quotient that cancels it."""
         self._facts: dict[tuple[Any, int], tuple[Any, Node]] = {}
 
     @contextmanager
@@ -199,6 +202,8 @@ class Evaluator:
             result = self.value(node, env)
         else:
             result = self._paid(self._steep(node, env))
+            if type(result) is Log and type(size := result.size) is np.float64:
+                self.largest = abs(size) if self.largest < abs(size) < np.inf else self.largest
         return (
             result
             if type(result) is Log
@@ -218,12 +223,12 @@ class Evaluator:
                 return logs.power(self.log(node.base, env), self.number(node.exponent, env))
             case t.Div():
                 below = self.log(node.bottom, env)
+                if type(below) is Log and self._fact(has_integral, node.bottom):
+                    below = Log(np.where(below.size < np.inf, below.size, np.nan), below.sign)
                 below = Log(-below.size, below.sign) if type(below) is Log else v.inverse(below)
                 return logs.product([self.log(node.top, env), below])
             case t.Call() if node.name in IN_LOGS:
-                return logs.function(
-                    node.name, [v.as_array(self.value(arg, env)) for arg in node.args]
-                )
+                return logs.function(node.name, self._arguments(node, env))
             case t.Call("sqrt", (square,)):
                 return logs.power(self.log(square, env), np.float64(0.5))
             case t.Call("abs" | "det" as name, (inner,)):
@@ -248,6 +253,13 @@ class Evaluator:
                 return logs.product([term if w == 1 else logs.power(term, w) for term, w in terms])
         return self.other(node, env)
 
+    def _arguments(self, call: t.Call, env: Env) -> list[Value]:
+        """A costly function is paid for before it is called."""
+        args = [v.as_array(self.value(arg, env)) for arg in call.args]
+        if call.name in COSTS:
+            self.effort.spend(COSTS[call.name] * prod(np.broadcast_shapes(*map(v.batch_of, args))))
+        return args
+
     def scalar_log(self, node: Node, env: Env) -> Log:
         result = self.log(node, env)
         if type(result) is not Log:
@@ -260,17 +272,17 @@ class Evaluator:
         if name not in self.definitions:
             raise Missing(name)
         parameters, body = self.definitions[name]
+        if len(args or ()) < len(parameters) and not name.endswith("()"):
+            return self.every(name, args or [], env)
         if args and len(args) != len(parameters):
             raise Missing(name)
-        if args is None and parameters and not name.endswith("()"):
-            return self.every(name, env)
         inner = dict(env)
         for parameter, value in zip(parameters, args or (), strict=False):
             self.bind(parameter, value, inner)
         return how(body, inner)
 
-    def every(self, name: str, env: Env) -> Value:
-        """All the elements of a name that is defined one at a time."""
+    def every(self, name: str, first: list[Value], env: Env) -> Value:
+        """All the elements, after the first indices, of a name that is defined one at a time."""
         raise Missing(name)
 
     def bind(self, variable: Node, value: Value, env: Env) -> None:
@@ -320,6 +332,8 @@ class Evaluator:
             return Plate(values, counts)
         if name in ("at", "solve", "argmax", "argmin"):
             return self.other(call, env)
+        if name in PLAIN:
+            return logs.function(name, self._arguments(call, env))
         args = [self.value(arg, env) for arg in call.args]
         if name.endswith("()"):
             return self.defined(name, args, env, self.value)
@@ -342,11 +356,8 @@ class Evaluator:
                     for w, item in zip(weights, sample.items, strict=True)
                 ],
             )
-        args = list(map(v.as_array, args))
         try:
-            return (
-                PLAIN[name](*map(v.scalar, args)) if name in PLAIN else ARRAY_FUNCTIONS[name](*args)
-            )
+            return ARRAY_FUNCTIONS[name](*map(v.as_array, args))
         except (KeyError, TypeError, AttributeError):
             raise Unknowable("undefined", name) from None
 

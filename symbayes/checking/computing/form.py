@@ -37,6 +37,11 @@ def has_steep_part(node: Node) -> bool:
     )
 
 
+def has_integral(node: Node) -> bool:
+    """One that diverges has no value, where Γ(0) has a reciprocal."""
+    return any(isinstance(part, t.Integral) for part in t.walk(node))
+
+
 def has_elements(big: t.Big) -> bool:
     index = t.Sym(big.over.index)
     return any(isinstance(node, t.Index) and index in node.indices for node in t.walk(big.body))

@@ -1,19 +1,57 @@
-"""The functions that a formula may call, on arrays. Those that overflow give their logarithm."""
+"""The functions that a formula may call: the engine's own, and those that only a work uses.
+
+Each gives NaN where its value cannot be vouched for. Those that overflow give their logarithm.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 from math import prod
 
 import numpy as np
 from scipy import special
 
 from symbayes.checking.computing.values import Log, Number, Unknowable, anywhere, to_log
+from symbayes.numerics import functions as engine
+from symbayes.numerics import rounded
 
 _LARGEST_ORDER = 200
+_LARGEST_PARAMETER = 1e4
+"""SciPy's series and recurrences take as many steps as a parameter is large, or as much memory."""
+
+COSTS = {"hyperu": 20, "hyp2f1": 3, "hyp1f1": 3, "pcfd": 3, "multigamma": 1, "betainc": 0.1}
+"""The effort for each element of a batch, where it is far above that of arithmetic."""
+COSTS |= dict.fromkeys(("Beta", "binomial"), 0.005)
+COSTS |= dict.fromkeys(("besselk", "besseli", "lowergamma", "uppergamma", "zeta", "trigamma"), 0.05)
+
+
+def _in_logs(function: Callable[..., rounded.Log]) -> Callable[..., Log]:
+    def checked(*args: Number) -> Log:
+        size, error, sign = function(*map(rounded.Plain, args))
+        if anywhere(rough := np.logical_not(error <= 1e-7 + 1e-13 * np.abs(size))):
+            size = np.where(rough, np.nan, size)
+        return Log(size, np.where(sign < 0, -1.0, 1.0) if anywhere(sign < 0) else 1.0)
+
+    return checked
+
+
+def _plainly(function: Callable[..., rounded.Plain]) -> Callable[..., Number]:
+    return lambda *args: function(*map(rounded.Plain, args)).value
+
+
+def _bounded(
+    function: Callable[..., Number], above: float = _LARGEST_PARAMETER
+) -> Callable[..., Number]:
+    def within(*args: Number) -> Number:
+        tame = reduce(np.logical_and, ((k > -_LARGEST_PARAMETER) & (k < above) for k in args))
+        return np.where(tame, function(*(np.where(tame, k, 1.5) for k in args)), np.nan)
+
+    return within
 
 
 def _gamma(x: Number) -> Log:
+    """It fills most integrands, where the engine's bounds on error take four times as long."""
     return Log(
         special.gammaln(x), np.where(special.gammasgn(x) < 0, -1.0, 1.0) if anywhere(x < 0) else 1.0
     )
@@ -25,51 +63,50 @@ def _ratio(top: list[Number], bottom: list[Number]) -> Log:
     return Log(sum(part.size for part in above) - sum(part.size for part in below), sign)
 
 
+def _quick(name: str, quick: Callable[[Number, Number], Log]) -> Callable[[Number, Number], Log]:
+    """Of large numbers the logarithms of the Gammas would cancel."""
+    careful = _in_logs(engine.LOG_FUNCTIONS[name])
+    return lambda a, b: (careful if np.size(a + b) < 50 and anywhere(a + b > 1e5) else quick)(a, b)
+
+
 def _multigamma(order: Number, a: Number) -> Log:
-    if not (dimension := np.max(order)) <= _LARGEST_ORDER:
+    if not 0 <= (dimension := np.max(order)) <= _LARGEST_ORDER:
         raise Unknowable("not-whole")
-    terms = sum(special.gammaln(a - k / 2) for k in range(int(max(dimension, 0))))
+    terms = sum(special.gammaln(a - k / 2) for k in range(int(dimension)))
     return Log(order * (order - 1) / 4 * np.log(np.pi) + terms)
 
 
 def _hyp1f1(a: Number, b: Number, x: Number) -> Log:
     """By Kummer's transformation where x is negative, so that the series does not cancel."""
-    series = to_log(special.hyp1f1(np.where(x < 0, b - a, a), b, np.minimum(np.abs(x), 1e4)))
-    return Log(np.where(np.abs(x) < 1e4, series.size, np.nan) + np.minimum(x, 0), series.sign)
+    series = to_log(_bounded(special.hyp1f1)(np.where(x < 0, b - a, a), b, np.abs(x)))
+    return Log(series.size + np.minimum(x, 0), series.sign)
+
+
+def _gauss(a: Number, b: Number, c: Number, x: Number) -> Number:
+    return _bounded(lambda *parameters: special.hyp2f1(*parameters, x))(a, b, c)
 
 
 IN_LOGS: dict[str, Callable[..., Log]] = {
+    **{name: _in_logs(function) for name, function in engine.LOG_FUNCTIONS.items()},
     "exp": lambda x: Log(x),
     "Gamma": _gamma,
     "factorial": lambda x: _gamma(x + 1),
-    "Beta": lambda a, b: _ratio([a, b], [a + b]),
-    "binomial": lambda n, k: _ratio([n + 1], [k + 1, n - k + 1]),
+    "Beta": _quick("Beta", lambda a, b: _ratio([a, b], [a + b])),
+    "binomial": _quick("binomial", lambda n, k: _ratio([n + 1], [k + 1, n - k + 1])),
     "multigamma": _multigamma,
-    "Phi": lambda x: Log(special.log_ndtr(x)),
-    "expit": lambda x: Log(special.log_expit(x)),
-    "besselk": lambda order, x: Log(np.log(special.kve(order, x)) - x),
-    "besseli": lambda order, x: Log(np.log(special.ive(order, x)) + np.abs(x)),
-    "lowergamma": lambda a, x: Log(np.log(special.gammainc(a, x)) + special.gammaln(a)),
-    "uppergamma": lambda a, x: Log(np.log(special.gammaincc(a, x)) + special.gammaln(a)),
     "hyp1f1": _hyp1f1,
 }
 PLAIN: dict[str, Callable[..., Number]] = {
-    "sin": np.sin,
-    "cos": np.cos,
-    "tan": np.tan,
+    **{k: _plainly(engine.PLAIN_FUNCTIONS[k]) for k in ("atan", "atan2", "logit", "digamma")},
+    **{k: _bounded(_plainly(engine.PLAIN_FUNCTIONS[k]), np.inf) for k in ("trigamma", "zeta")},
+    **{k: _bounded(getattr(np, k), 1e9) for k in ("sin", "cos", "tan")},
     "tanh": np.tanh,
-    "atan": np.arctan,
-    "atan2": np.arctan2,
     "floor": lambda x: np.floor(x + 1e-11),
     "ceiling": lambda x: np.ceil(x - 1e-11),
-    "logit": special.logit,
     "erf": special.erf,
     "probit": special.ndtri,
-    "digamma": special.digamma,
-    "trigamma": lambda x: special.zeta(2, x),
-    "zeta": special.zeta,
-    "betainc": special.betainc,
-    "hyp2f1": special.hyp2f1,
-    "hyperu": special.hyperu,
-    "pcfd": lambda order, x: special.pbdv(order, x)[0],
+    "betainc": _plainly(engine.incomplete_beta),
+    "hyp2f1": _gauss,
+    "hyperu": _bounded(special.hyperu),
+    "pcfd": _bounded(lambda order, x: special.pbdv(order, x)[0]),
 }

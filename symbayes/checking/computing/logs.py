@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from symbayes.checking.computing import values as v
-from symbayes.checking.computing.functions import IN_LOGS
+from symbayes.checking.computing.functions import IN_LOGS, PLAIN
 from symbayes.checking.computing.values import Log, Matrix, Number, Unknowable, Value
 
 
@@ -45,8 +45,8 @@ def power(base: Any, exponent: Number) -> Any:
 
 def function(name: str, args: list[Value]) -> Any:
     try:
-        if len(args) == 1 and type(args[0]) is Matrix and args[0].order[1] == 1:
+        if name in IN_LOGS and len(args) == 1 and type(args[0]) is Matrix and args[0].order[1] == 1:
             return Matrix(IN_LOGS[name](args[0].data).plain())
-        return IN_LOGS[name](*map(v.scalar, args))
+        return (IN_LOGS.get(name) or PLAIN[name])(*map(v.scalar, args))
     except TypeError:
         raise Unknowable("undefined", name) from None

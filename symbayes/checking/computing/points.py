@@ -346,8 +346,8 @@ class Sampler:
             return upper
         if upper - lower == 1 and key[1] and key[1][-1] < 3 and not attempt:
             return lower + key[1][-1] % 2  # both values occur, so that an estimate is not at an end
-        if upper - lower < 3 or attempt > 8:
-            return lower + self.random.integers(0, max(0, min(upper - lower, 2 * attempt + 3)) + 1)
+        if upper - lower < (5 if key[1] and not is_variable else 3) or attempt > 8:
+            return lower + self.random.integers(0, max(0, min(upper - lower, 2 * attempt + 4)) + 1)
         first = (
             lower + 1
             if is_variable

@@ -275,7 +275,7 @@ def power(array: Value, exponent: Number) -> Value:
     if array.order[1] == 1:
         return Matrix(array.data ** np.asarray(exponent)[..., None, None])
     data = square(array)
-    if np.ndim(exponent) == 0 and exponent == round(exponent) and abs(exponent) < 10:
+    if np.ndim(exponent) == 0 and abs(exponent) < 10 and exponent == round(exponent):
         base = inverse(array).data if exponent < 0 else data
         return Matrix(np.linalg.matrix_power(base, abs(round(exponent))))
     roots, axes = np.linalg.eigh(usable(data, np.isfinite(data).all(axis=(-1, -2))))
@@ -365,3 +365,7 @@ def at_place(value: Value, place: int) -> Value:
     if type(value) is Matrix:
         return Matrix(value.data[place]) if value.data.ndim > 2 else value
     return value[place] if type(value) is np.ndarray and value.ndim else value
+
+
+def at_one_place(env: Env, place: int) -> Env:
+    return {name: at_place(value, place) for name, value in env.items()} | {BATCH: ()}

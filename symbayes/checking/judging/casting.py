@@ -105,7 +105,7 @@ def cast_of(world: World, trees: list[Node], known: Vocabulary, model: Model | N
         known.ranks,
         definite,
         {k: list(dict.fromkeys(v)) for k, v in indices.items()},
-        list(dict.fromkeys(_wishes(nodes, world))),
+        list(dict.fromkeys([*_labels(nodes, world), *_wishes(nodes, world)])),
     )
     if model:
         tables = {
@@ -137,6 +137,20 @@ def _whole_parts(node: Node) -> Sequence[Node]:
             if name in family.integers and name_of(arg)
         ]
     return (node.lower, node.upper) if isinstance(node, t.Range) else ()
+
+
+def _labels(nodes: list[Node], world: World) -> Iterator[Condition]:
+    """Each g[i] of θ[g[i]] is the place of one of θ's elements."""
+    for node in nodes:
+        lengths = world.shapes.get(name_of(node), ())
+        for index, length in zip(getattr(node, "indices", ()), lengths, strict=False):
+            own = world.shapes.get(name_of(index), ())
+            if isinstance(index, t.Index) and own and not isinstance(length, t.Index):
+                plates = tuple(t.Range(k, t.ONE, n) for k, n in zip("ji", own, strict=False))
+                label = t.Index(index.base, tuple(t.Sym(plate.index) for plate in plates))
+                yield from simple_conditions(
+                    [t.Relation((t.ONE, label, length), ("<=",) * 2)], plates
+                )
 
 
 def _wishes(nodes: list[Node], world: World) -> Iterator[Condition]:

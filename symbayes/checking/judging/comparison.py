@@ -28,6 +28,7 @@ from symbayes.formula.tree import Node
 
 EQUAL, PROPORTIONAL, SHIFTED, STRETCHED = "=", "propto", "constant", "affine"
 """The last two hold up to an added constant, and up to that and a positive factor."""
+_VAGUE = 0.05
 _NUMERICAL = (t.Quantity, t.Integral, t.Derivative)
 
 
@@ -81,7 +82,7 @@ class Comparison:
     _batches: dict[tuple[bool, int], tuple[Env, tuple[Key, ...], Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.world = self.scene.world
+        self.world, self.largest = self.scene.world, 0.0
         self.left_is_bounded = has_conditions(self.left, self.world)
         self.edged = has_moving_edges(self.left, self.world) or has_moving_edges(
             self.usual, self.world
@@ -125,23 +126,10 @@ class Comparison:
         except Unknowable as obstacle:
             return Outcome(True, rounded) if passed > 1 else Outcome(None, obstacle=obstacle)
         except Mismatch as obstacle:
-            if obstacle.args[:1] == ("index",) and self._has_group_labels():
-                return Outcome(None, obstacle=Unknowable("too-hard"))
             return Outcome(False, obstacle=obstacle)
         if not passed and blank > 2:
             return Outcome(False, obstacle=Mismatch("no-value"))
         return Outcome(True, rounded) if passed else Outcome(None, obstacle=Unknowable("no-value"))
-
-    def _has_group_labels(self) -> bool:
-        """Constants that index others, as in θ[g[i]], are not sampled within their range."""
-        joint = self.scene.joint
-        return any(
-            isinstance(index, t.Index) and name_of(index) not in joint.variables
-            for law in joint.laws
-            for node in t.walk(law.density or t.ONE)
-            if isinstance(node, t.Index)
-            for index in node.indices
-        )
 
     def batches(self, valued: bool, count: int) -> Iterator[tuple[Env, tuple[Key, ...], Any]]:
         world = self.world
@@ -160,13 +148,21 @@ class Comparison:
                     )
                 except (Mismatch, NeedsOne):
                     env = varied(world, keys, point)
+                world.largest = 0.0
                 self._batches[valued, number] = env, keys, evaluate(world, self.left, env)
+                self.largest = max(self.largest, world.largest)
             yield self._batches[valued, number]
 
     def _at(self, env: Env, keys: tuple[Key, ...], left: Any, right_tree: Node) -> Outcome:
+        self.world.largest = self.largest
         right = evaluate(self.world, right_tree, env)
+        noise = env[v.NOTES].get(v.NOISE, 0.0) + 2e-15 * min(self.world.largest, 1e14)
         batch = env[v.BATCH]
         if type(left) is not Log or type(right) is not Log:
+            if any(
+                type(k) is Log and is_steep(f) for k, f in ((left, self.left), (right, right_tree))
+            ):
+                raise Mismatch("shapes")  # a plain number may stand for a vector, and a density not
             batch = ()
             left, right = _flattened(
                 left,
@@ -224,9 +220,10 @@ class Comparison:
             )
         places = np.flatnonzero(usable)
         miss, slack = self._misses(left, right, places, right_tree)
-        slack = slack + env[v.NOTES].get(v.NOISE, 0.0)
+        slack = slack + noise
         if np.all(np.abs(miss) <= slack):
-            return Outcome(True)
+            # A logarithm too large to have any decimals can refute a claim, but not confirm it.
+            return Outcome(bool(np.sum(slack + 0 * miss < _VAGUE) >= needed) or None)
         for side, tree, number in self._decimals(right_tree):
             self.world.nudged = number, half_unit(number)
             try:
@@ -289,7 +286,8 @@ class Comparison:
             vanishes = np.isinf(a.size) | np.isinf(b.size)  # a computed zero is only nearly one
             floor = np.where(vanishes, floor.clip(np.log(1e-9 / tolerance)), floor)
         scale = np.where(np.maximum(scale, floor) > -np.inf, np.maximum(scale, floor), 0.0)
-        return a.sign * np.exp(a.size - scale) - b.sign * np.exp(b.size - scale), tolerance + spread
+        miss = a.sign * np.exp(a.size - scale) - b.sign * np.exp(b.size - scale)
+        return np.where(spread < _VAGUE, miss, a.size - b.size), tolerance + spread
 
     def _is_numerical(self, right: Node) -> bool:
         nodes = expanded(t.Array((self.left, right)), self.world)
@@ -337,12 +335,8 @@ def evaluate(world: World, tree: Node, env: Env) -> Any:
             raise
     parts = []
     for place in range(env[v.BATCH][0]):
-        single = {
-            name: value if name[0] == "#" else v.at_place(value, place)
-            for name, value in env.items()
-        }
         try:
-            parts.append(world.scalar_log(tree, {**single, v.BATCH: ()}))
+            parts.append(world.scalar_log(tree, v.at_one_place(env, place)))
         except Mismatch:
             parts.append(Log(np.nan))
     return v.stacked(parts)

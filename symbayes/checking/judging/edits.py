@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from itertools import chain
+from functools import partial
+from itertools import chain, combinations
 from typing import NamedTuple
 
 from symbayes.checking.judging.forms import bare
@@ -13,9 +14,9 @@ from symbayes.formula import tree as t
 from symbayes.formula.tree import Node
 from symbayes.model.tidy import literal
 
-_COMMONEST = 2
 # These can be so small that adding 1 gives 1 within rounding, and passes for a fix.
 _NEVER_OFF_BY_ONE = ("Beta", "exp")
+_ODD = 1.0
 _PARTS = {(t.Div, 0): "numerator", (t.Div, 1): "denominator", (t.Pow, 1): "exponent"}
 
 
@@ -29,29 +30,25 @@ class Spot(NamedTuple):
     fills_part: bool
     around: Callable[[Node], Node] | None = None
     """Gives the short sum or the law that it is in, with something else here."""
+    in_calculus: bool = False
 
 
 class Edit(NamedTuple):
     kind: str
-    """sign, letter, power, number, extra, missing-factor, missing-term or other."""
+    """sign, letter, power, number, extra, missing-factor, missing-term, replaced or other."""
     spot: Spot
     new: Node
     piece: Node | None = None
     """What is put in or taken out."""
+    oddness: float = 0.0
+    """What it costs for putting the piece where people seldom write it."""
 
     def applied(self) -> Node:
         return self.spot.put(self.new)
 
 
-class Stock(NamedTuple):
-    """What the rest of the work and the model offer to put in."""
-
-    names: Sequence[Node]
-    factors: Sequence[Node]
-    terms: Sequence[Node]
-    has_matrices: bool
-    pooled: Sequence[Node]
-    """Factors of the joint density, which are tried only on a whole formula."""
+Opening = Callable[[Node], Edit]
+"""An edit that lacks only its piece."""
 
 
 def spots(
@@ -61,9 +58,10 @@ def spots(
     part: str = "",
     fills: bool = False,
     around: Callable[[Node], Node] | None = None,
+    in_calculus: bool = False,
 ) -> Iterator[Spot]:
     if not isinstance(node, (t.Group, t.Range, t.Brace)):
-        yield Spot(node, put, parent, part, fills, around)
+        yield Spot(node, put, parent, part, fills, around, in_calculus)
     if isinstance(node, t.Quantity) or (isinstance(node, t.Call) and node.name.endswith("()")):
         return
     parts = list(t.children(node))
@@ -101,6 +99,7 @@ def spots(
             own or part,
             bool(own) or (fills and passes),
             near,
+            in_calculus or isinstance(node, (t.Integral, t.Derivative)),
         )
 
 
@@ -110,18 +109,19 @@ def _composed(
     return lambda node: outer(inner(node))
 
 
-def simple_edits(places: Sequence[Spot], stock: Stock) -> Iterator[Edit]:
-    def of(kind: str, changes: Callable[[Spot, Stock], Iterator[Node]]) -> Iterator[Edit]:
+def small_edits(places: Sequence[Spot], has_matrices: bool) -> Iterator[Edit]:
+    """Those that need no piece from elsewhere."""
+
+    def of(kind: str, changes: Callable[[Spot], Iterator[Node]]) -> Iterator[Edit]:
         for spot in _minuses_first(places) if kind == "sign" else places:
             if not isinstance(spot.node, t.Relation) or kind == "other":
-                yield from (
-                    Edit(kind, spot, new) for new in changes(spot, stock) if new != spot.node
-                )
+                yield from (Edit(kind, spot, new) for new in changes(spot) if new != spot.node)
 
-    yield from chain(
-        of("sign", _signs), of("letter", _letters), of("number", _numbers), of("power", _powers)
-    )
-    yield from chain(*map(_removals, places), of("sign", _reversals), of("other", _others))
+    yield from chain(of("sign", _signs), of("letter", _indices), of("number", _numbers))
+    yield from of("power", partial(_powers, has_matrices=has_matrices))
+    yield from chain(*map(_removals, places), of("sign", _reversals))
+    yield from of("other", partial(_others, has_matrices=has_matrices))
+    yield from of("other", _exchanges)
 
 
 def _minuses_first(places: Sequence[Spot]) -> list[Spot]:
@@ -129,73 +129,89 @@ def _minuses_first(places: Sequence[Spot]) -> list[Spot]:
     return sorted(places, key=lambda spot: isinstance(spot.node, t.Neg))[::-1]
 
 
-def insertions(places: Sequence[Spot], stock: Stock) -> Iterator[Edit]:
-    """A dropped factor or term, the commonest pieces first, and then one piece for another."""
-    # Outermost first: a factor goes before a sum, not into it, and a term beside a minus.
-    places = [
-        spot
-        for spot in reversed(places)
-        if not isinstance(spot.node, (t.Relation, t.Named))
-        and not isinstance(spot.parent, (t.Index, t.Range))
-    ]
-    products = [
-        s
-        for s in places
-        if not isinstance(s.parent, (t.Mul, t.Neg))
-        and not (isinstance(s.parent, t.Div) and not s.fills_part)
-    ]
-    sums = [s for s in places if not isinstance(s.parent, t.Add) and not isinstance(s.node, t.Num)]
-    for spot in places:
-        if spot.node == t.ONE and isinstance(spot.parent, (t.Pow, t.Div)):
-            yield from (Edit("other", spot, piece) for piece in (*stock.factors, *stock.terms))
-    for rank in range(max(len(stock.factors), len(stock.terms))):
-        if rank == _COMMONEST:
-            yield from _whole_factors(places, stock)
-        for piece in stock.factors[rank : rank + 1]:
-            tested = any(getattr(node, "name", "") == "indicator" for node in t.walk(piece))
-            for spot in products[:1] if tested else products:
-                yield from (
-                    Edit("missing-factor", spot, new, piece)
-                    for new in _times(spot.node, piece, stock.has_matrices)
-                )
-                if not isinstance(spot.node, t.Div) and not isinstance(spot.parent, t.Div):
-                    yield Edit("missing-factor", spot, t.Div(spot.node, piece), t.Div(t.ONE, piece))
-        for piece in stock.terms[rank : rank + 1]:
-            for spot in sums:
-                for term in (piece, t.Neg(piece)):
-                    yield Edit("missing-term", spot, t.Add((*_terms(spot.node), term)), term)
-    for piece in dict.fromkeys((*stock.terms, *stock.factors)):
-        yield from (Edit("other", spot, piece) for spot in places if spot.parent is not None)
+def letters(spot: Spot, is_array: bool) -> Iterator[Opening]:
+    node = spot.node
+    root = isinstance(node, t.Call) and node.name == "sqrt" and isinstance(node.args[0], t.Sym)
+    if (isinstance(node, (t.Sym, t.Index, t.Const)) or root) and not _counts(spot):
+        yield partial(Edit, "letter", spot)
 
 
-def _whole_factors(places: Sequence[Spot], stock: Stock) -> Iterator[Edit]:
-    """Few places and every piece, before the effort is spent on many places and few pieces."""
-    # A factor that each draw lacks goes inside the product, not as its total outside.
-    for spot in sorted(places, key=lambda spot: not _is_per_draw(spot)):
-        if spot.parent is None or isinstance(spot.parent, (t.Big, t.Integral)):
-            inverses = [t.Div(t.ONE, name) for name in stock.names[:4] if _is_per_draw(spot)]
-            for piece in (*stock.factors, *inverses, *stock.pooled):
-                for new in _times(spot.node, piece, False):
-                    yield Edit("missing-factor", spot, new, piece)
+def replacements(spot: Spot, is_array: bool) -> Iterator[Opening]:
+    if spot.parent is not None and _takes_pieces(spot):
+        yield partial(Edit, "replaced", spot)
 
 
-def _is_per_draw(spot: Spot) -> bool:
-    return isinstance(spot.parent, t.Big) and spot.parent.op == "prod"
+def openings(spot: Spot, is_array: bool) -> Iterator[Opening]:
+    """The ways to put a dropped factor or term back. An array has a place in its product."""
+    node, parent = spot.node, spot.parent
+    if not _takes_pieces(spot):
+        return
+    if not isinstance(parent, t.Add):
+        yield from (partial(_plus, spot, sign) for sign in (lambda piece: piece, negated))
+    if node == t.ONE:
+        yield lambda piece: Edit("missing-factor", spot, piece, piece, _ODD)
+    elif not isinstance(parent, (t.Mul, t.Neg)):
+        count = len(_factors(getattr(node, "operand", node)))
+        yield from (partial(_times, spot, k) for k in (range(count + 1) if is_array else [None]))
+        if not is_array and not isinstance(node, t.Div):
+            yield partial(_over, spot)
+
+
+def _counts(spot: Spot) -> bool:
+    return isinstance(spot.parent, t.Index)
+
+
+def _takes_pieces(spot: Spot) -> bool:
+    return not isinstance(spot.node, (t.Relation, t.Named)) and not isinstance(
+        spot.parent, (t.Index, t.Range)
+    )
+
+
+def _plus(spot: Spot, sign: Callable[[Node], Node], piece: Node) -> Edit:
+    added = tuple(map(sign, _terms(piece)))
+    return Edit("missing-term", spot, t.Add((*_terms(spot.node), *added)), t.add(added))
+
+
+def _times(spot: Spot, place: int | None, piece: Node) -> Edit:
+    node = getattr(spot.node, "operand", spot.node)
+    factors = _factors(node)
+    if place is None:
+        # A letter leads, and a longer number comes before any quadratic form or indicator.
+        closing = [getattr(k, "name", "") in ("transpose", "indicator") for k in factors]
+        short = isinstance(piece, (t.Sym, t.Num, t.Const))
+        place = int(isinstance(factors[0], t.Num)) if short else [*closing, True].index(True)
+    new = t.multiply(
+        [*factors[:place], *_factors(piece), *factors[place:]], getattr(node, "sign", "")
+    )
+    return Edit(
+        "missing-factor", spot, new if node is spot.node else t.Neg(new), piece, _oddness(spot)
+    )
+
+
+def _over(spot: Spot, piece: Node) -> Edit:
+    node = getattr(spot.node, "operand", spot.node)
+    new = t.Div(node, piece)
+    return Edit(
+        "missing-factor",
+        spot,
+        new if node is spot.node else t.Neg(new),
+        t.Div(t.ONE, piece),
+        _oddness(spot),
+    )
+
+
+def _oddness(spot: Spot) -> float:
+    """A factor goes before a sum. One that each draw lacks goes inside the product."""
+    beside = [getattr(k, "op", "") for k in _factors(spot.node)]
+    return _ODD * (getattr(spot.parent, "op", "") == "sum" or beside == ["prod"])
+
+
+def _factors(node: Node) -> tuple[Node, ...]:
+    return node.factors if isinstance(node, t.Mul) else (node,)
 
 
 def _terms(node: Node) -> tuple[Node, ...]:
     return node.terms if isinstance(node, t.Add) else (node,)
-
-
-def _times(node: Node, piece: Node, in_order: bool) -> Iterator[Node]:
-    if isinstance(node, t.Neg):
-        yield from map(t.Neg, _times(node.operand, piece, in_order))
-        return
-    factors = node.factors if isinstance(node, t.Mul) else (node,)
-    first = int(isinstance(factors[0], t.Num))
-    usual = first if isinstance(piece, (t.Sym, t.Num, t.Const)) else len(factors)
-    for k in range(len(factors) + 1) if in_order and not isinstance(piece, t.Num) else (usual,):
-        yield t.multiply([*factors[:k], piece, *factors[k:]], getattr(node, "sign", ""))
 
 
 def negated(node: Node) -> Node:
@@ -204,7 +220,7 @@ def negated(node: Node) -> Node:
     return t.Neg(node)
 
 
-def _signs(spot: Spot, stock: Stock) -> Iterator[Node]:
+def _signs(spot: Spot) -> Iterator[Node]:
     node = spot.node
     if isinstance(node, t.Neg) or not isinstance(
         spot.parent, (t.Neg, t.Mul, t.Div, t.Index, t.Range)
@@ -212,22 +228,18 @@ def _signs(spot: Spot, stock: Stock) -> Iterator[Node]:
         yield negated(node)
 
 
-def _reversals(spot: Spot, stock: Stock) -> Iterator[Node]:
+def _reversals(spot: Spot) -> Iterator[Node]:
     node = spot.node
     if isinstance(node, t.Add) and len(node.terms) == 2 and isinstance(node.terms[1], t.Neg):
         yield t.Add((node.terms[1].operand, negated(node.terms[0])))
 
 
-def _letters(spot: Spot, stock: Stock) -> Iterator[Node]:
-    node = spot.node
-    root = isinstance(node, t.Call) and node.name == "sqrt" and isinstance(node.args[0], t.Sym)
-    if isinstance(spot.parent, t.Index):
-        yield from (t.Sym(letter) for letter in "ijk")
-    elif isinstance(node, (t.Sym, t.Index, t.Const)) or root:
-        yield from stock.names
+def _indices(spot: Spot) -> Iterator[Node]:
+    if _counts(spot):
+        yield from map(t.Sym, "ijk")
 
 
-def _numbers(spot: Spot, stock: Stock) -> Iterator[Node]:
+def _numbers(spot: Spot) -> Iterator[Node]:
     node = spot.node
     if node == t.TWO and isinstance(spot.parent, t.Pow) and spot.fills_part:
         yield from map(t.number, (3, 4))  # without its square, it is an edit of the power
@@ -235,6 +247,7 @@ def _numbers(spot: Spot, stock: Stock) -> Iterator[Node]:
         steps = (1, -1, 2, -2, Fraction(1, 2), -Fraction(1, 2))
         yield from (t.number(constant + step) for step in steps if constant + step)
     elif isinstance(node, t.Num):
+        idle = int(isinstance(spot.parent, t.Mul))
         values = (
             node.value + 1,
             node.value - 1,
@@ -243,10 +256,11 @@ def _numbers(spot: Spot, stock: Stock) -> Iterator[Node]:
             node.value + 2,
             node.value - 2,
         )
-        yield from (t.number(value) for value in values if value > 0 and not node.digits)
+        plain = (k for k in values if k.denominator == 1 or not isinstance(spot.parent, t.Div))
+        yield from (t.number(value) for value in plain if value > idle and not node.digits)
     if getattr(node, "name", "") in _NEVER_OFF_BY_ONE and isinstance(node, t.Call):
         return
-    if (not isinstance(spot.parent, (t.Add, t.Neg)) or isinstance(node, t.Add)) and (
+    if (not isinstance(spot.parent, t.Add) or isinstance(node, t.Add)) and (
         not any(isinstance(term, t.Num) for term in map(negated, _terms(node)))
         or isinstance(node, t.Add)
     ):
@@ -255,7 +269,7 @@ def _numbers(spot: Spot, stock: Stock) -> Iterator[Node]:
         yield from (t.Add((*_terms(node), step)) for step in shifts)
 
 
-def _powers(spot: Spot, stock: Stock) -> Iterator[Node]:
+def _powers(spot: Spot, has_matrices: bool) -> Iterator[Node]:
     node = spot.node
     if isinstance(node, (t.Num, t.Neg, t.Named)) or isinstance(spot.parent, (t.Index, t.Range)):
         return
@@ -263,8 +277,8 @@ def _powers(spot: Spot, stock: Stock) -> Iterator[Node]:
         getattr(node, "name", "") in ("sqrt", "inv", "transpose") and isinstance(node, t.Call)
     ):
         yield bare(next(iter(t.children(node))))
-    if stock.has_matrices:
-        yield from (t.call("inv", node), t.call("transpose", node))
+    if has_matrices:
+        yield from (t.Pow(node, t.Neg(t.ONE)), t.call("transpose", node))
     if isinstance(node, t.Call) and node.name == "exp":
         return  # its power is mended in the exponent
     yield from (t.Pow(node, t.TWO), t.call("sqrt", node))
@@ -277,12 +291,12 @@ def _powers(spot: Spot, stock: Stock) -> Iterator[Node]:
     )
 
 
-def _others(spot: Spot, stock: Stock) -> Iterator[Node]:
+def _others(spot: Spot, has_matrices: bool) -> Iterator[Node]:
     """Things in the wrong order, on the wrong side of a bar, or under the wrong operator."""
     match node := spot.node:
         case t.Named(_, (first, second)) | t.Call(_, (first, second)):
             yield replace(node, args=(second, first))
-        case t.Mul(factors) if stock.has_matrices:
+        case t.Mul(factors) if has_matrices:
             for k in range(1, len(factors)):
                 yield t.Mul((*factors[: k - 1], factors[k], factors[k - 1], *factors[k + 1 :]))
         case t.Relation((left, right), signs):
@@ -304,6 +318,14 @@ def _others(spot: Spot, stock: Stock) -> Iterator[Node]:
             yield from (t.Add((first, second)), t.Div(first, second))
         case t.Sym() | t.Index():
             yield from (t.call("log", node), t.call("factorial", node))
+
+
+def _exchanges(spot: Spot) -> Iterator[Node]:
+    """Two letters in each other's places, as with weights that are the wrong way round."""
+    if spot.parent is None or isinstance(spot.parent, t.Named):
+        names = [each.node for each in spots(spot.node) if isinstance(each.node, t.Sym)]
+        for first, second in combinations([*dict.fromkeys(names)][:8], 2):
+            yield t.substitute(spot.node, {first: second, second: first})
 
 
 def _removals(spot: Spot) -> Iterator[Edit]:

@@ -8,10 +8,12 @@ from symbayes.checking.computing.joint import name_of
 from symbayes.checking.judging import forms, wording
 from symbayes.checking.judging.beliefs import Belief
 from symbayes.checking.judging.claims import Claim
+from symbayes.checking.judging.comparison import Comparison
 from symbayes.checking.judging.findings import Finding
 from symbayes.checking.judging.ledger import Ledger
 from symbayes.checking.judging.repair import Repair, Search
 from symbayes.checking.judging.rulings import Ruling, shown
+from symbayes.checking.judging.stock import Stock
 from symbayes.checking.judging.trial import Tried
 from symbayes.checking.reading.raw import DATA, UNKNOWNS
 from symbayes.explain.document import say
@@ -19,6 +21,9 @@ from symbayes.formula import tree as t
 from symbayes.formula.tree import Node
 
 _DEFINITIONS_TRIED = 8
+_REACH = 40
+"""The claims on either side from which a fix may take a piece."""
+_LOOSE = (0.5, 2.4)
 
 
 def explain(claim: Claim, ruling: Ruling, ledger: Ledger) -> None:
@@ -69,8 +74,11 @@ def _search(claim: Claim, tried: Tried, ledger: Ledger) -> Repair | None:
         return None
     poser, setting, scene, posed = ledger.poser, ledger.setting, ledger.scene, tried.posed
     position = setting.claims.index(claim)
-    neighbours = setting.claims[max(0, position - 2) : position + 3]
-    near = [tree for each in neighbours if each is not claim for tree in each.trees[1:]]
+    places = range(max(0, position - _REACH), min(len(setting.claims), position + _REACH))
+    nearest = [setting.claims[k] for k in sorted(places, key=lambda k: abs(k - position - 0.1))]
+    sources = [
+        poser.form(tree, each) for each in nearest[1:] for tree in each.trees[bool(each.previous) :]
+    ]
     others = claim.right.alternatives()[:3]
     readings = [next(poser.meanings(claim, posed.written[0], tree)).right for tree in others]
     editable = [
@@ -79,12 +87,22 @@ def _search(claim: Claim, tried: Tried, ledger: Ledger) -> Repair | None:
         if name not in ledger.confirmed and name not in ledger.known.estimates
         if setting.sources[name] is not claim and not forms.quantities(scene.definitions[name].body)
     ]
+    stock = Stock(tried.comparison, sources, ledger.known.has_matrices)
+    loosening = _loosening(claim, tried.comparison)
+    return Search(tried.comparison, stock).find(readings, editable[:_DEFINITIONS_TRIED], loosening)
+
+
+def _loosening(claim: Claim, comparison: Comparison) -> float | None:
+    """The cost of taking `=` for `∝`. A side that keeps other constants has rather lost one."""
     density = forms.density_in(claim.head)
-    loose = any(each.sign == "propto" for each in claim.chain())
-    sources = [poser.form(tree, claim) for tree in near]
-    search = Search(tried.comparison, tried.outcome, sources, ledger.known.has_matrices)
-    may_be_loose = density is not None and (loose or bool(density.given))
-    return search.find(readings, editable[:_DEFINITIONS_TRIED], may_be_loose)
+    if density is None or not (density.given or any(k.sign == "propto" for k in claim.chain())):
+        return None
+    names = comparison.world.names
+    varying = names(t.Array(comparison.terms.varying))
+    factors = list(forms.factors(comparison.usual))
+    factors += [k for each in factors if isinstance(each, t.Big) for k in forms.factors(each.body)]
+    constants = any(names(k).isdisjoint(varying) or t.PI in t.walk(k) for k in factors)
+    return _LOOSE[constants]
 
 
 def finding_of(claim: Claim, ruling: Ruling, ledger: Ledger) -> Finding:

@@ -29,6 +29,19 @@ def bare(tree: Node) -> Node:
     return tree
 
 
+def factors(tree: Node) -> Iterator[Node]:
+    """Of a product or a quotient, apart from its indicators."""
+    match node := bare(tree):
+        case t.Mul(parts):
+            for factor in parts:
+                yield from factors(factor)
+        case t.Div(top, bottom):
+            yield from factors(top)
+            yield from (t.Div(t.ONE, factor) for factor in factors(bottom))
+        case _ if node != t.ONE and getattr(node, "name", "") != "indicator":
+            yield node
+
+
 def as_density(tree: Node) -> Node:
     """`θ | x`, left of a `~`, is the density of θ given x."""
     return (
@@ -200,7 +213,7 @@ def as_kernels(tree: Node, varying: Collection[str], world: World, logged: bool)
     return tree
 
 
-Change = Callable[[t.Quantity], t.Quantity]
+Change = Callable[[t.Quantity], Node]
 
 
 def other_meanings(
@@ -222,7 +235,7 @@ def other_meanings(
         items = (*quantity.of, *quantity.given)
         return set().union(*map(world.names, items))
 
-    def given(names: set[str]) -> Change:
+    def given(names: set[str]) -> Callable[[t.Quantity], t.Quantity]:
         def change(quantity: t.Quantity) -> t.Quantity:
             extra = tuple(map(t.Sym, sorted(names - own(quantity))))
             return (
@@ -259,6 +272,10 @@ def other_meanings(
         q.role in ("E", "Var", "SD") and isinstance(q.of[0], t.Sym) and q.of[0].name in data
         for q in found
     )
+    # E[θ_k | n] has said which element it is of, and is given all of n.
+    single = single and not any(
+        isinstance(k, t.Index) for q in quantities(left) for k in q.of if name_of(k) in unknowns
+    )
     if single:
         yield (lambda quantity: one_element(given(mentioned)(quantity))), True
     if mentioned:
@@ -272,6 +289,17 @@ def other_meanings(
             (lambda quantity: given(mentioned)(replace(quantity, given=(*quantity.given, DATA)))),
             bool(used & data),
         )
+
+    def known(quantity: t.Quantity) -> Node:
+        """The mean of a constant is that constant."""
+        if (
+            quantity.role not in ("E", "Var")
+            or world.names(quantity.of[0]) & joint.variables.keys()
+        ):
+            return quantity
+        return t.Group(quantity.of[0]) if quantity.role == "E" else t.ZERO
+
+    yield known, False
     roles = [("information", "unit-information"), ("information", "observed-information")]
     roles += [("density", "uncensored")] * any(law.uncensored for law in joint.laws)
     roles += [("mle", "wide-mle")] * bool(joint.narrowing)

@@ -137,11 +137,14 @@ class Judge(Weigher):
         return ruled("definition", "definition.value")
 
     def _condition(self, claim: Claim) -> Ruling | None:
-        """A derivative, or a formula that the words set to zero, `= 0`."""
-        if claim.sign not in ("=", "defines") or t.ZERO not in claim.trees:
+        """A derivative `= 0`, or an equation that the words ask to be solved."""
+        scene, equations, (left, right) = self.scene, self.equations, claim.trees
+        posed = cues.poses_an_equation(claim.prose) and not claim.previous and not name_of(left)
+        if claim.sign not in ("=", "defines") or not (posed or t.ZERO in claim.trees):
             return None
-        scene, equations = self.scene, self.equations
-        other = claim.trees[claim.trees[0] == t.ZERO]
+        other = (
+            claim.trees[left == t.ZERO] if t.ZERO in claim.trees else t.Add((left, t.Neg(right)))
+        )
         if derivative := forms.derivative_in(other):
             if derivative.body not in equations.of.values() or not equations.concerning(
                 derivative.variable, scene
@@ -150,8 +153,14 @@ class Judge(Weigher):
         elif not forms.derivative_in(claim.head):
             unknowns = scene.world.names(other) & set(scene.joint.named("unknown"))
             is_step = equations.concerning(other, scene) or forms.quantities(other)
-            if is_step or len(unknowns) != 1 or not cues.sets_to_zero(claim.prose):
+            if is_step or len(unknowns) != 1 or not (posed or cues.sets_to_zero(claim.prose)):
                 return None
+            if (
+                posed
+                and not forms.is_number(right)
+                and (holds := self.tried(claim, left)[0]).outcome.holds
+            ):
+                return self.holding(claim, holds)
             variable = t.Sym(min(unknowns))
             equation = Equation(equations.without_hats(other), variable)
             equations.true[variable] = equations.believed[variable] = equation

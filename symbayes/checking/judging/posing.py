@@ -213,6 +213,7 @@ class Poser(Explicator):
                 item
                 for item in varying
                 if world.names(item) & both
+                and name_of(item) not in self.scene.cast.integers - world.joint.variables.keys()
                 and not any(
                     isinstance(n, t.Quantity) and n.role in ("mle", "map", "median", "quantile")
                     for n in t.walk(left)
@@ -305,6 +306,7 @@ class Poser(Explicator):
             names = [
                 name
                 for name in unknowns
+                if name in world.names(t.Array(usual.terms.varying))
                 if stem_of(name) in spoken and cues.speaks_of("one-variable", claim.prose)
             ]
         return (

@@ -1,4 +1,7 @@
-"""Searches for the smallest edit that makes a false claim true."""
+"""Searches for the likeliest edit that makes a false claim true.
+
+An edit costs what its slip does, and the length of the formula that it gives: see `likeness`.
+"""
 
 from __future__ import annotations
 
@@ -6,21 +9,31 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from symbayes.checking.computing import values as v
-from symbayes.checking.computing.scene import Scene
-from symbayes.checking.computing.values import Env, Log, Mismatch, Unknowable
-from symbayes.checking.computing.world import World
-from symbayes.checking.judging import forms
-from symbayes.checking.judging.comparison import EQUAL, PROPORTIONAL, SHIFTED, Comparison, Outcome
-from symbayes.checking.judging.edits import Edit, Spot, Stock, insertions, simple_edits, spots
+from symbayes.checking.computing.values import Unknowable
+from symbayes.checking.judging import edits, forms
+from symbayes.checking.judging.comparison import EQUAL, PROPORTIONAL, SHIFTED, Comparison
+from symbayes.checking.judging.edits import Edit, Opening, Spot, spots
 from symbayes.checking.judging.features import expanded
-from symbayes.checking.judging.stock import stock_for
+from symbayes.checking.judging.sieve import Sieve
+from symbayes.checking.judging.stock import Stock
 from symbayes.formula import tree as t
 from symbayes.formula.tree import Node
+
+_SLIPS = {"sign": 0.0, "power": 0.5, "number": 0.5, "letter": 1.0, "extra": 2.0, "other": 2.5}
+"""What each kind of slip costs. One that drops a piece costs only the length of that piece."""
+_NEW_NAME, _OTHER_READING, _IN_DEFINITION = 2.0, 1.0, 2.0
+_IDLE_STEP, _IDLE_CONSTANT = 5.0, 1.0
+_PLAUSIBLE, _ACCEPTABLE = 0.6, 4.0
+"""The costs below which no piece is looked for, and none is put in a definition."""
+_PER_RANK = 0.001
+"""Of two pieces, the one from the nearer line is likelier."""
+_CONFIRMED = 24
+_IN_CALCULUS = 100, 20
+"""The pieces tried inside an integral: those free of its variable, and the costlier rest."""
 
 
 class Repair(NamedTuple):
@@ -32,201 +45,175 @@ class Repair(NamedTuple):
     """The name whose definition `right` is, where the slip is there."""
 
 
-class _Remembering(World):
-    """Keeps the values of the parts that an edit leaves alone, at one batch of points."""
+class Target(NamedTuple):
+    """A formula to edit: a reading of the right side, or the definition of a name in it."""
 
-    def remember(self, trees: Iterable[Node]) -> None:
-        self.kept = {id(node) for tree in trees for node in _outside_calculus(tree)}
-        self.memory: dict[tuple[Any, ...], Any] = {}
-        self.letters = sorted(
-            {node.over.index for tree in trees for node in t.walk(tree) if isinstance(node, t.Big)}
-        )
-
-    def _recalled(self, how: Callable[[Node, Env], Any], node: Node, env: Env) -> Any:
-        if id(node) not in self.kept or env[v.BATCH] != self.batch:
-            return how(node, env)
-        label = (
-            id(node),
-            how.__name__,
-            *(index if type(index := env.get(letter)) is int else None for letter in self.letters),
-        )
-        if label not in self.memory:
-            self.memory[label] = how(node, env)
-        return self.memory[label]
-
-    batch: tuple[int, ...] = ()
-
-    def value(self, node: Node, env: Env) -> Any:
-        return self._recalled(super().value, node, env)
-
-    def log(self, node: Node, env: Env) -> Any:
-        return self._recalled(super().log, node, env)
+    tree: Node
+    cost: float = 0.0
+    definition: str = ""
 
 
-def _outside_calculus(tree: Node) -> Iterator[Node]:
-    yield tree
-    if (
-        not isinstance(tree, (t.Integral, t.Derivative, t.Quantity))
-        and getattr(tree, "name", "") != "at"
-    ):
-        for child in t.children(tree):
-            yield from _outside_calculus(child)
+Priced = tuple[float, Repair]
 
 
 class Search:
-    """`sources` are formulas near the claim, from which a dropped piece may be taken."""
-
-    def __init__(
-        self, comparison: Comparison, outcome: Outcome, sources: Sequence[Node], has_matrices: bool
-    ) -> None:
-        self.comparison, self.outcome, self.scene = comparison, outcome, comparison.scene
+    def __init__(self, comparison: Comparison, stock: Stock) -> None:
+        self.comparison, self.scene, self.stock = comparison, comparison.scene, stock
         self.right, self.valued = comparison.usual, False
-        self.stock = stock_for(comparison, sources, has_matrices)
+        self.varying = self.scene.world.names(t.Array(comparison.terms.varying))
+        both = self.scene.world.names(t.Array((comparison.left, self.right)))
+        self.absent = set(self.scene.joint.named("unknown")) - both
+        self.used = t.free_names(t.Array((comparison.left, self.right)))
 
     def find(
-        self, readings: Sequence[Node], editable: Sequence[str], of_density: bool
+        self, readings: Sequence[Node], editable: Sequence[str], loosening: float | None
     ) -> Repair | None:
-        """`readings` are the other ways to read the right side, and `editable` its definitions."""
-        comparison, effort = self.comparison, self.scene.effort
+        """`readings` are the other ways to read the right side, and `editable` its definitions.
+
+        `loosening` is the cost of taking `=` for `∝`, where that may be the slip.
+        """
+        effort = self.scene.effort
         # A formula is mended as a formula first: the given values may excuse a lesser edit.
-        names = self.scene.world.names(self.right)
-        symbolic = not names.isdisjoint(self.scene.valued_names)
+        symbolic = not self.scene.world.names(self.right).isdisjoint(self.scene.valued_names)
         for valued in (False, True) if symbolic else (self.scene.has_values,):
-            self.valued = valued
-            spare = effort.left / 4 * (symbolic and not self.valued)
+            self.valued, best = valued, None
+            spare = effort.left / 4 * (symbolic and not valued)
             effort.left -= spare
             with suppress(Unknowable):
-                self.outcome = comparison.attempt(self.right, self.valued)
-                if repair := next(self._repairs(readings, editable, of_density), None):
-                    return repair
+                self.witness = self.comparison.attempt(self.right, valued).witness
+                self.sieve = Sieve(self.comparison, self.witness, valued)
+                for enough, found in self._stages(readings, editable, loosening):
+                    if not best or best[0] >= enough:
+                        best = self._cheapest(found, best)
+            if best:
+                return best[1]
             effort.left = max(effort.left, 0) + spare
         return None
 
-    def _repairs(
-        self, readings: Sequence[Node], editable: Sequence[str], of_density: bool
-    ) -> Iterator[Repair]:
-        places = _small_first(self.right)
-        lone = forms.is_number(self.right) and len(places) == 1
-        yield from (
-            self._number() if lone else self._passing(simple_edits(places, self.stock), self.right)
-        )
-        for name in editable:
-            yield from self._in_definition(name, simple_edits)
-        if of_density:  # a lost 2 or π is likelier than a lost `∝`
-            constants = Stock((), (t.TWO, t.PI), (), False, ())
-            yield from self._passing(insertions(places, constants), self.right)
-            yield from self._relation()
-        for reading in readings:
-            yield from self._passing(simple_edits(_small_first(reading), self.stock), reading)
-        yield from self._number()
-        spelled, unworked = _by_working(self.stock, self.right)
-        yield from self._passing(insertions(places, spelled), self.right)
-        for name in editable:
-            yield from self._in_definition(name, insertions)
-        yield from self._passing(insertions(places, unworked), self.right)
+    def _stages(
+        self, readings: Sequence[Node], editable: Sequence[str], loosening: float | None
+    ) -> Iterator[tuple[float, Iterable[Priced]]]:
+        """Ever wider searches, each with the cost of a fix that makes it needless."""
+        own, stock = Target(self.right), self.stock
+        others = [Target(reading, _OTHER_READING) for reading in readings]
+        others += [Target(self.scene.definitions[k].body, _IN_DEFINITION, k) for k in editable]
+        if forms.is_number(self.right) and len(list(spots(self.right))) == 1:
+            yield -np.inf, self._number()
+        else:
+            yield -np.inf, self._small(own)
+        yield _ACCEPTABLE, self._relation(loosening)
+        yield _PLAUSIBLE, self._filled(own, edits.openings, stock.found)
+        yield from ((_IN_DEFINITION, self._small(target)) for target in others)
+        yield _IN_DEFINITION, self._filled(own, edits.openings, stock.built)
+        yield _ACCEPTABLE, self._number()
+        for target in others[len(readings) :]:
+            yield _ACCEPTABLE, self._filled(target, edits.openings, stock.found)
+        yield 2 * _ACCEPTABLE, self._filled(own, edits.replacements, stock.found)
 
-    def _passing(self, edits: Iterable[Edit], original: Node) -> Iterator[Repair]:
-        screen = self._screen(self.scene, [original, *self.stock.factors, *self.stock.terms])
-        for edit in edits:
-            if edit.piece and forms.quantities(edit.piece) and not forms.quantities(original):
-                continue  # a formula is not mended with the name of a density
-            candidate = edit.applied()
-            if screen(candidate) and self._holds(self.comparison, candidate):
-                yield Repair(candidate, edit)
+    def _cheapest(self, found: Iterable[Priced], best: Priced | None) -> Priced | None:
+        """What a stage finds before its effort runs out is still confirmed."""
+        effort, priced = self.scene.effort, list[Priced]()
+        spare, effort.left = effort.left / 4, effort.left * 3 / 4
+        with suppress(Unknowable):
+            priced.extend(found)
+        effort.left = max(effort.left, 0) + spare
+        priced.sort(key=lambda each: round(each[0], 6))
+        cheaper = [each for each in priced if not best or each[0] < best[0] - 1e-6]
+        return next((each for each in cheaper[:_CONFIRMED] if self._holds(each[1])), best)
 
-    def _holds(self, comparison: Comparison, candidate: Node) -> bool:
-        outcome = comparison.attempt(candidate, self.valued)
-        self.scene.effort.spend(0)
-        return bool(outcome.holds)
-
-    def _screen(self, scene: Scene, trees: list[Node]) -> Callable[[Node], bool]:
-        """A quick test at the one batch where the claim failed."""
-        witness, relation = self.outcome.witness, self.comparison.terms.relation
-        if witness is None or witness.support:
-            return lambda _: True
-        world = _Remembering(scene.joint, scene.definitions, scene.shapes, scene.effort)
-        world.told, world.batch = scene.told, witness.env[v.BATCH]
-        world.remember(trees)
-        usable = np.isfinite(witness.left.size) & np.isfinite(witness.right.size) | (
-            witness.left.size.size == 1
-        )
-        target = witness.left.plain() if relation == SHIFTED else witness.left.size
-        rounded = any(getattr(node, "digits", "") for node in expanded(self.right, world))
-        tolerance = (0.02 if rounded else 1e-5) * (
-            1 + (np.abs(target[usable]) * (1e-3 if rounded else 1e-6))
-        )
-
-        def passes(candidate: Node) -> bool:
-            scene.effort.spend(10)
-            try:
-                value = world.log(candidate, witness.env)
-            except (Mismatch, Unknowable) as obstacle:
-                scene.effort.spend(0)
-                return isinstance(obstacle, v.NeedsOne) and any(
-                    world.variable(key).discrete for key in witness.keys
-                )
-            if type(value) is not Log or np.size(value.size) not in (1, usable.size):
-                return True
-            gap = (target - (value.plain() if relation == SHIFTED else value.size))[usable]
-            return (
-                bool(np.all(np.abs(gap if relation == EQUAL else gap - gap[:1]) < tolerance))
-                or not np.isfinite(target[usable]).all()
-            )
-
-        return passes
-
-    def _in_definition(
-        self, name: str, edits: Callable[[Sequence[Spot], Stock], Iterator[Edit]]
-    ) -> Iterator[Repair]:
-        body, comparison = self.scene.definitions[name].body, self.comparison
-        on_left = any(
-            getattr(node, "name", "") == name
-            for node in expanded(comparison.left, self.scene.world)
-        )
-        own = {
-            other
-            for other in self.scene.definitions
-            if t.Sym(name) in expanded(t.Sym(other), self.scene.world)
-        }
-        definitions = dict(self.scene.definitions)
-        scene = replace(self.scene, definitions=definitions)
-        screen = (lambda _: True) if on_left else self._screen(scene, [])
-        for edit in edits(_small_first(body), self.stock):
-            candidate = edit.applied()
-            if t.free_names(edit.new) & (own | {name}):
-                continue
-            definitions[name] = definitions[name]._replace(body=candidate)
-            if screen(self.right):
-                mended = replace(self.scene, definitions=dict(definitions))
-                if self._holds(
-                    Comparison(
-                        mended, comparison.left, comparison.terms, self.right, comparison.source
-                    ),
-                    self.right,
-                ):
-                    yield Repair(candidate, edit, definition=name)
-
-    def _relation(self) -> Iterator[Repair]:
-        """`=` where only `∝` holds, or a constant that was not carried along."""
+    def _holds(self, repair: Repair) -> bool:
         comparison = self.comparison
-        terms = comparison.terms
-        if terms.relation == EQUAL and any(
-            self.scene.world.names(self.right) & self.scene.world.names(item)
-            for item in terms.varying
-        ):
-            # Two densities near 0 also differ by "a constant", within rounding.
-            sides = expanded(t.Array((comparison.left, self.right)), self.scene.world)
-            has_log = any(getattr(node, "name", "") == "log" for node in sides)
-            for relation in (PROPORTIONAL, SHIFTED) if has_log else (PROPORTIONAL,):
-                other = Comparison(
-                    self.scene, comparison.left, replace(terms, relation=relation), self.right
-                )
-                if other.test(self.right).holds:
-                    yield Repair(self.right, relation=relation)
+        if repair.relation:
+            terms = replace(comparison.terms, relation=repair.relation)
+            loose = Comparison(self.scene, comparison.left, terms, self.right)
+            return bool(loose.test(self.right).holds)
+        if not repair.definition:
+            return bool(comparison.attempt(repair.right, self.valued).holds)
+        definition = self.scene.definitions[repair.definition]._replace(body=repair.right)
+        definitions = {**self.scene.definitions, repair.definition: definition}
+        scene = replace(self.scene, definitions=definitions)
+        mended = Comparison(scene, comparison.left, comparison.terms, self.right, comparison.source)
+        return bool(mended.attempt(self.right, self.valued).holds)
 
-    def _number(self) -> Iterator[Repair]:
+    def _passing(self, target: Target, candidate: Node) -> np.ndarray:
+        if not (name := target.definition):
+            return np.asarray(self.sieve.passing(candidate))
+        self.sieve.redefine(name, self.scene.definitions[name]._replace(body=candidate))
+        try:
+            return np.asarray(self.sieve.passing(self.right))
+        finally:
+            self.sieve.restore(name)
+
+    def _small(self, target: Target) -> Iterator[Priced]:
+        self.sieve.keep([target.tree])
+        yield from self._filled(target, edits.letters, lambda: self.stock.names)
+        for edit in edits.small_edits(_small_first(target.tree), self.stock.has_matrices):
+            if self._passing(target, edit.applied()).any():
+                yield self._priced(target, edit)
+
+    def _filled(
+        self,
+        target: Target,
+        openings: Callable[[Spot, bool], Iterable[Opening]],
+        stocked: Callable[[], Sequence[Node]],
+    ) -> Iterator[Priced]:
+        """Outermost first: a factor goes before a sum, not into it."""
+        pieces = stocked()
+        if name := target.definition:
+            world = self.scene.world
+            pieces = [k for k in pieces if t.Sym(name) not in expanded(k, world)]
+        places = _small_first(target.tree)[::-1]
+        outside, inside = ([k for k in places if k.in_calculus == side] for side in (False, True))
+        stocks = [(outside, pieces)]
+        if inside:
+            names = self.scene.world.names
+            bound = names(
+                t.Array(tuple(k.variable for k in t.walk(target.tree) if hasattr(k, "variable")))
+            )
+            for moving, count in zip((False, True), _IN_CALCULUS, strict=True):
+                stocks.append(
+                    (inside, [k for k in pieces if bool(names(k) & bound) == moving][:count])
+                )
+        for own, stock in stocks:
+            for hole in self.sieve.holes(stock):
+                is_array = self.sieve.is_array(hole)
+                for opening in (each for spot in own for each in openings(spot, is_array)):
+                    passing = self._passing(target, opening(hole).applied())
+                    for k in np.flatnonzero(passing)[:_CONFIRMED]:
+                        cost, repair = self._priced(target, opening(hole.args[k]))
+                        yield cost + _PER_RANK * k, repair
+
+    def _priced(self, target: Target, edit: Edit) -> Priced:
+        candidate, likeness = edit.applied(), self.stock.likeness
+        self.scene.effort.spend(likeness.size(candidate))
+        cost = target.cost + _SLIPS.get(edit.kind, 0.0)
+        cost += likeness.length(candidate) - likeness.length(target.tree)
+        if edit.kind == "replaced":
+            cost += _ACCEPTABLE + likeness.length(edit.spot.node)
+        new = t.free_names(edit.new) - self.used - t.free_names(target.tree)
+        cost += _NEW_NAME * len(new & self.scene.definitions.keys()) + edit.oddness
+        cost += _IDLE_STEP * len(self.scene.world.names(candidate) & self.absent)
+        cost += _IDLE_STEP * (likeness.form(candidate) == likeness.form(self.comparison.left))
+        if edit.piece and self.comparison.terms.relation == PROPORTIONAL:
+            names = map(self.scene.world.names, forms.factors(edit.piece))
+            cost += _IDLE_CONSTANT * (len({self.varying.isdisjoint(k) for k in names}) > 1)
+        return cost, Repair(candidate, edit, definition=target.definition)
+
+    def _relation(self, cost: float | None) -> Iterator[Priced]:
+        """`=` where only `∝` holds, or a constant that was not carried along."""
+        comparison, world = self.comparison, self.scene.world
+        if cost is None or comparison.terms.relation != EQUAL:
+            return
+        if world.names(self.right) & self.varying:
+            yield cost, Repair(self.right, relation=PROPORTIONAL)
+            # Two densities near 0 also differ by "a constant", within rounding.
+            sides = expanded(t.Array((comparison.left, self.right)), world)
+            if any(getattr(node, "name", "") == "log" for node in sides):
+                yield cost, Repair(self.right, relation=SHIFTED)
+
+    def _number(self) -> Iterator[Priced]:
         """A miscalculated number: the right one, as a fraction or to as many digits."""
-        witness = self.outcome.witness
+        witness = self.witness
         if (
             witness is None
             or self.comparison.terms.relation != EQUAL
@@ -239,7 +226,7 @@ class Search:
             return
         digits = getattr(forms.bare(getattr(self.right, "operand", self.right)), "digits", "")
         places = len(digits.rstrip("…").partition(".")[2])
-        fraction = Fraction(value).limit_denominator(100_000)
+        fraction = Fraction(f"{value:.13g}").limit_denominator(100_000)
         exact = abs(fraction - value) < 1e-4 * abs(value) / fraction.denominator**2 + 1e-13
         spelled = (
             f"{abs(value):.{places}f}"
@@ -250,22 +237,7 @@ class Search:
         for number in ([t.number(fraction)] if exact and not digits else []) + [
             t.Neg(decimal) if value < 0 else decimal
         ]:
-            if self._holds(self.comparison, number):
-                yield Repair(number, Edit("value", next(spots(self.right)), number))
-
-
-def _by_working(stock: Stock, formula: Node) -> tuple[Stock, Stock]:
-    """The pieces that suit a formula, and those that undo its work: integrals and named laws."""
-    worked = tuple({t.Integral, t.Named} - {type(node) for node in t.walk(formula)})
-
-    def part(undoes: bool) -> Stock:
-        factors, terms, pooled = (
-            [p for p in pieces if any(isinstance(n, worked) for n in t.walk(p)) == undoes]
-            for pieces in (stock.factors, stock.terms, stock.pooled)
-        )
-        return stock._replace(factors=factors, terms=terms, pooled=pooled)
-
-    return part(False), part(True)
+            yield _ACCEPTABLE, Repair(number, Edit("value", next(spots(self.right)), number))
 
 
 def _small_first(tree: Node) -> list[Spot]:

@@ -1,143 +1,138 @@
-"""The pieces that a slip may have lost, taken from nearby lines and from the model."""
+"""The pieces that a slip may have lost: from the rest of the work, from the model, or built."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, combinations, islice
 
 from symbayes.checking.computing.joint import name_of
 from symbayes.checking.computing.scene import Scene
 from symbayes.checking.judging import forms
 from symbayes.checking.judging.comparison import Comparison
-from symbayes.checking.judging.edits import Stock
-from symbayes.checking.judging.features import expanded
+from symbayes.checking.judging.likeness import Likeness
 from symbayes.checking.reading.laws import family_of
+from symbayes.families.registry import lookup
 from symbayes.formula import tree as t
 from symbayes.formula.tree import Node
 
-_LARGEST_PIECE = 40
-_STOCK = 70
+_LARGEST_PIECE = 90
+_PIECES = 450
+_PARTS_OF_BUILT = 24
+_CONSTANTS = (t.TWO, t.number(3), t.number(4), t.PI, t.Mul((t.TWO, t.PI)))
+_WORKING = (t.Integral, t.Derivative, t.Named, t.Quantity)
 
 
-def stock_for(comparison: Comparison, sources: Sequence[Node], has_matrices: bool) -> Stock:
-    scene, world = comparison.scene, comparison.scene.world
-    laws = [_spelled_out(law.density) for law in scene.joint.laws if law.density] + [
-        stated.body for stated in scene.joint.stated
-    ]
-    near = [comparison.left, *sources]
-    trees = [*near, comparison.usual, *laws]
-    used = {node.name for tree in trees for node in t.walk(tree) if isinstance(node, t.Sym)}
-    trees += [scene.definitions[name].body for name in sorted(used & scene.definitions.keys())]
-    written = set(t.walk(comparison.usual))
-    names: Counter[Node] = Counter()
-    factors: Counter[Node] = Counter({t.TWO: 9, t.PI: 1})
-    terms: Counter[Node] = Counter()
-    for rank, tree in enumerate(trees):
-        for node in _outside_calculus_but_integrands(tree):
-            weight = 1 + 3 * (rank < len(near) and node not in written)
-            if (
-                isinstance(node, (t.Sym, t.Index))
-                and not name_of(node).startswith("#")
-                and name_of(node) not in scene.cast.indices
-            ):
-                whole = isinstance(node, t.Sym) and len(
-                    scene.shapes.get(node.name, ())
-                ) > scene.cast.ranks.get(node.name, 0)
-                names[node] += weight * (has_matrices or not whole)
-            parts = [
-                forms.bare(part.operand if isinstance(part, t.Neg) else part)
-                for part in t.children(node)
-            ]
-            for part in parts if isinstance(node, (t.Add, t.Mul, t.Div, t.Pow)) else ():
-                if part != t.ONE and (size := sum(1 for _ in t.walk(part))) <= _LARGEST_PIECE:
-                    (terms if isinstance(node, t.Add) else factors)[part] += (
-                        weight + 3 * (rank < len(near) and part not in written) + (size < 6)
-                    )
-    others = chain(
-        scene.definitions,
-        scene.cast.lengths,
-        (name for name in scene.cast.names if not scene.shapes.get(name) or has_matrices),
-    )
-    names.update(
-        t.Sym(name)
-        for name in others
-        if name[0] != "#"
-        and not name.endswith("()")
-        and name not in scene.cast.indices
-        and not getattr(scene.definitions.get(name), "parameters", ())
-        and not forms.quantities(getattr(scene.definitions.get(name), "body", t.ONE))
-    )
-    letters = [name for name, count in names.most_common(40) if count]
-    letters += [t.call("sqrt", name) for name in letters if name_of(name).endswith("^2")]
-    if has_matrices:
-        letters.append(t.IDENTITY)
-    edges = [
-        node
-        for tree in trees
-        for node in expanded(tree, world)
-        if getattr(node, "name", "") == "indicator"
-    ]
-    edges += [
-        t.Big("prod", t.call("indicator", test), plates[0])
-        for test, plates in scene.joint.conditions
-        if plates and len(world.names(test) & scene.joint.variables.keys()) > 1
-    ]
-    inverses = [t.Div(t.ONE, name) for name in letters[:6]]
-    for name in scene.joint.named("unknown"):  # the pieces of a kernel
-        unknown, own = (
-            t.Sym(name),
-            [each for each in letters if name_of(each) in scene.definitions][:3],
+class Stock:
+    """`sources` are the other formulas of the work, the nearest first."""
+
+    def __init__(self, comparison: Comparison, sources: Sequence[Node], has_matrices: bool) -> None:
+        self.comparison, self.scene, self.has_matrices = comparison, comparison.scene, has_matrices
+        joint = self.scene.joint
+        laws = [law.density for law in joint.laws if law.density]
+        laws += [stated.body for stated in joint.stated]
+        near = [comparison.left, *sources]
+        defined = [each.body for each in self.scene.definitions.values()][: len(near)]
+        spelled = [_spelled_out(tree) for tree in (*laws, *near) if _has(tree, t.Named)]
+        others = [*near[3:], *laws, *defined, *spelled, *_pooled(self.scene), *self._edges()]
+        self.likeness = Likeness([*near[:3], *others])
+        self._trees = [*near[:3], comparison.usual, *spelled[: len(laws)], *others]
+        self.names = self._names()
+
+    def _distinct(self, pieces: Iterable[Node]) -> list[Node]:
+        return list({self.likeness.form(piece): piece for piece in pieces}.values())
+
+    def _names(self) -> list[Node]:
+        scene = self.scene
+        written = [
+            node
+            for tree in self._trees
+            for node in _parts(tree)
+            if isinstance(node, (t.Sym, t.Index, t.Const))
+        ]
+        written += map(t.Sym, (*scene.definitions, *scene.cast.lengths, *scene.cast.names))
+        names = [
+            name
+            for name in self._distinct(written)
+            if name_of(name)[:1] != "#"
+            and not name_of(name).endswith("()")
+            and name_of(name) not in scene.cast.indices
+            and not forms.quantities(getattr(scene.definitions.get(name_of(name)), "body", t.ONE))
+        ][:60]
+        roots = [t.call("sqrt", name) for name in names if name_of(name).endswith("^2")]
+        return [*names, *roots, *[t.IDENTITY] * self.has_matrices]
+
+    def _edges(self) -> Iterator[Node]:
+        joint, world = self.scene.joint, self.scene.world
+        for test, plates in joint.conditions:
+            if plates and len(world.names(test) & joint.variables.keys()) > 1:
+                yield t.Big("prod", t.call("indicator", test), plates[0])
+
+    def found(self) -> list[Node]:
+        """The parts of formulas. A named law or an integral would undo the line's own work."""
+        undoing = tuple(kind for kind in _WORKING if not _has(self.comparison.usual, kind))
+        parts = (
+            piece
+            for tree in self._trees
+            for part in _parts(tree)
+            for piece in (part, *self._shortened(part))
+            if not isinstance(piece, (t.Neg, t.Relation, t.Array))
+            and self.likeness.size(piece) <= _LARGEST_PIECE
         )
-        factors.update({t.call("inv", unknown): 5} if scene.cast.ranks.get(name) == 2 else {})
-        powers = (power for each in own for power in (each, t.Add((each, t.Neg(t.ONE)))))
-        factors.update({t.Pow(unknown, power): 3 for power in powers if not scene.shapes.get(name)})
-    return Stock(
-        letters,
-        list(
-            dict.fromkeys(
-                [
-                    *edges[:6] * comparison.edged,
-                    *letters[:8],
-                    *(piece for piece, _ in factors.most_common(_STOCK)),
-                    *letters[8:],
-                ]
-            )
-        ),
-        list(
-            dict.fromkeys(
-                [
-                    *letters[:8],
-                    *(piece for piece, _ in terms.most_common(_STOCK)),
-                    *letters[8:],
-                    *inverses,
-                ]
-            )
-        ),
-        has_matrices,
-        list(dict.fromkeys(_pooled(scene))),
-    )
+        inverses = [t.Div(t.ONE, name) for name in self.names[:12]]
+        pieces = self._distinct(chain(self.names[:12], _CONSTANTS, parts, self.names, inverses))
+        idle = {self.likeness.form(each) for each in (t.ONE, self.comparison.left)}
+        kept = (k for k in pieces if self.likeness.form(k) not in idle and not _has(k, undoing))
+        return list(islice(kept, _PIECES))
+
+    def _shortened(self, part: Node) -> Iterator[Node]:
+        """A product without its constants, or without its number."""
+        if not isinstance(part, (t.Mul, t.Div)):
+            return
+        world, factors = self.scene.world, list(forms.factors(part))
+        varying = set().union(*map(world.names, self.comparison.terms.varying))
+        for kept in (
+            [factor for factor in factors if world.names(factor) & varying],
+            [factor for factor in factors if not forms.is_number(factor)],
+        ):
+            if 1 < len(kept) < len(factors) and not any(isinstance(k, t.Div) for k in kept):
+                yield t.multiply(kept)
+
+    def built(self) -> list[Node]:
+        """The factors of kernels and normalisers, from the work's own bases and exponents."""
+        nodes = [node for tree in self._trees for node in _parts(tree) if not _has(node, _WORKING)]
+        powers = [node for node in nodes if isinstance(node, t.Pow)]
+        sums = [k for k in nodes if isinstance(k, (t.Add, t.Big)) and self.likeness.size(k) < 16]
+        bases, exponents = (
+            self._distinct(map(_unsigned, chain(own, self.names[:8], sums)))[:_PARTS_OF_BUILT]
+            for own in ([k.base for k in powers], [k.exponent for k in powers])
+        )
+        unknowns = map(t.Sym, self.scene.joint.named("unknown")[:3])
+        return self._distinct(
+            [
+                *(t.Pow(base, exponent) for base in bases for exponent in exponents),
+                *(t.call(name, k) for k in exponents + bases for name in ("Gamma", "factorial")),
+                *(t.call(name, k) for k in bases for name in ("log", "sqrt")),
+                *(t.call("exp", t.Neg(t.Mul((k, each)))) for each in unknowns for k in bases),
+                *(t.Mul(pair) for pair in combinations(self.names[:12], 2)),
+                *(t.Div(top, bottom) for top in self.names[:12] for bottom in (t.TWO, *bases[:12])),
+            ]
+        )
+
+
+def _unsigned(node: Node) -> Node:
+    return forms.bare(getattr(forms.bare(node), "operand", node))
+
+
+def _has(tree: Node, kinds: type | tuple[type, ...]) -> bool:
+    return any(isinstance(node, kinds) for node in t.walk(tree))
 
 
 def _pooled(scene: Scene) -> Iterator[Node]:
     """What each factor of a law becomes in the product over its draws: θ^Σx, e^(-nθ), 1/∏x!."""
     for law in scene.joint.laws:
-        if law.density is None:
-            continue
-        for factor in _factors(_spelled_out(law.density)):
-            yield _product(factor, law.plates[0]) if len(law.plates) == 1 else factor
-
-
-def _factors(tree: Node) -> Iterator[Node]:
-    match node := forms.bare(tree):
-        case t.Mul(factors):
-            for factor in factors:
-                yield from _factors(factor)
-        case t.Div(top, bottom):
-            yield from _factors(top)
-            yield from (t.Div(t.ONE, factor) for factor in _factors(bottom))
-        case _ if node != t.ONE and getattr(node, "name", "") != "indicator":
-            yield node
+        if law.density and len(law.plates) == 1:
+            for factor in forms.factors(_spelled_out(law.density)):
+                yield _product(factor, law.plates[0])
 
 
 def _product(factor: Node, plate: t.Range) -> Node:
@@ -159,20 +154,19 @@ def _product(factor: Node, plate: t.Range) -> Node:
     return t.Big("prod", factor, plate) if varies(factor) else t.Pow(factor, plate.upper)
 
 
-def _outside_calculus_but_integrands(tree: Node) -> Iterator[Node]:
-    yield tree
-    if not isinstance(tree, (t.Quantity, t.Range)):
-        for child in t.children(tree):
-            yield from _outside_calculus_but_integrands(child)
+def _parts(tree: Node) -> Iterator[Node]:
+    yield (node := forms.bare(tree))
+    if not isinstance(node, t.Quantity):
+        for child in t.children(node):
+            yield from () if isinstance(child, t.Range) else _parts(child)
 
 
 def _spelled_out(density: Node) -> Node:
     def formula(node: Node) -> Node | None:
-        if not isinstance(node, t.Named):
+        if not isinstance(node, t.Named) or not lookup(node.family):
             return None
         family = family_of(node)
-        return family.formula(
-            family.density, dict(zip(family.parameters, node.args, strict=False)), node.at
-        )
+        arguments = dict(zip(family.parameters, node.args, strict=False))
+        return family.formula(family.density, arguments, node.at or t.Sym("#at"))
 
     return forms.rewrite(density, formula)

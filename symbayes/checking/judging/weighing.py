@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from symbayes.checking.computing.evaluator import Definition
 from symbayes.checking.computing.joint import name_of
 from symbayes.checking.computing.values import Log, Mismatch, Unknowable
 from symbayes.checking.judging import forms, strangers, wording
@@ -117,9 +118,21 @@ class Weigher(Ledger):
         said = cues.defines(claim.prose) or claim.sign == "defines"
         restated = cues.starts_afresh(claim.prose) and forms.is_number(definition.body)
         assumed = name not in self.setting.sources and name not in self.known.estimates
-        if not (said or restated or assumed):
+        indices, names = getattr(left, "indices", ()), self.scene.world.names
+        reused = (
+            indices != definition.parameters
+            and bool(indices)
+            and all(name_of(index) in self.scene.cast.indices for index in indices)
+            and any(map(self.scene.shapes.get, names(right) - names(left)))
+        )
+        if reused:  # a table of other things, with other indices and so of another shape
+            definitions = {**self.scene.definitions, name: Definition(indices, right)}
+            shapes = {other: shape for other, shape in self.scene.shapes.items() if other != name}
+            self.scene = self.scene.changed(definitions=definitions, shapes=shapes)
+        elif said or restated or assumed:
+            self.scene = self.scene.defining(name, right)
+        else:
             return None
-        self.scene = self.scene.defining(name, right)
         self.setting.sources[name] = claim
         return defines(name)
 
@@ -137,6 +150,11 @@ class Weigher(Ledger):
         opens = not claim.previous and not forms.is_number(right)
         reused = name_of(left) and name_of(left) not in scene.definitions and not wrong.at_root
         inline = not claim.statement.alone and not forms.quantities(posed.left)
+        is_any = isinstance(left, t.Index) and isinstance(left.indices[0], t.Sym)
+        if is_any and inline and forms.is_number(right) and not claim.previous:
+            # "For i = 1..n and y_i = 0" picks out some elements.
+            if cues.qualifies(claim.prose) or cues.supposes(claim.prose):
+                return ruled("definition", "definition.case")
         if claim.doubtful or (opens and (reused or (inline and cues.supposes(claim.prose)))):
             return ruled("undecided", "undecided.not-a-claim", first)
         if self._is_in_example(claim) and not self._is_trusted(first, None):
@@ -147,10 +165,6 @@ class Weigher(Ledger):
         """A number in a sentence that gives other numbers, which may fix more than we saw."""
         if claim.previous or claim.statement.alone or not forms.is_number(claim.trees[1]):
             return False
-        element = claim.trees[0]
-        is_any = isinstance(element, t.Index) and isinstance(element.indices[0], t.Sym)
-        if is_any and cues.qualifies(claim.prose):
-            return True  # "For i = 1..n and y_i = 0" picks out some elements
         return any(
             name_of(other.trees[0]) and forms.is_number(other.trees[-1])
             for other in self.setting.claims

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from symbayes.checking.reading import words
 from symbayes.checking.reading.named_laws import LawResolver
+from symbayes.checking.reading.names import SEPARATE
 from symbayes.checking.reading.raw import DATA, UNKNOWNS, UNSTATED, Apply, Name
 from symbayes.checking.reading.sketches import base_of, listed
 from symbayes.checking.reading.vocabulary import ESTIMATE_LABELS
@@ -112,17 +113,30 @@ class Resolver(LawResolver):
 
     def application(self, call: Apply) -> Node:
         head = call.head
+        estimating = head.accent == "hat" or head.letter in words.DECISIONS
         if (
-            head.accent == "hat"
+            estimating
             and not call.given
             and all(t.free_names(self.whole(arg)) <= self.known.data for arg in call.args)
         ):
-            return self.name(head)
+            return self.name(head) if head.accent else self._decision(call)
         if head.mark in ("prime", "second") and head.font != "law" and head.letter != "psi":
             return self._derivative(call)
         found = self._law(call) or self._indicator(call) or self._function(call)
         found = found or self._summary(call) or self._density(call) or self._own_function(call)
         return t.Pow(found, self.resolve(call.power)) if call.power else found
+
+    def _decision(self, call: Apply) -> Node:
+        """δ(x) is an estimate of the unknown, where there is one."""
+        known = self.known
+        unknowns = known.unknowns or (known.variables & words.GREEK) - words.DECISIONS
+        if len(unknowns) != 1 or not t.free_names(t.Array(self.variables(call.args))):
+            return self._own_function(call)
+        name = known.stem(call.head, call.head.label) + SEPARATE * (
+            call.head == Name(call.head.letter)
+        )
+        known.estimates.setdefault(name, (t.Sym(min(unknowns)), ""))
+        return t.Sym(name)
 
     def _derivative(self, call: Apply) -> Node:
         order = 1 + (call.head.mark == "second")
@@ -136,6 +150,11 @@ class Resolver(LawResolver):
         name = base_of(call.args[0])
         if name and not name.accent and not name.mark:
             return t.Derivative(self.application(plain), at, order)
+        for other in self.known.applications:  # M′(0) is a slope in the t of M(t)
+            if other.head == plain.head and len(other.args) == 1 and base_of(other.args[0]):
+                function, variable = self.application(other), self.whole(other.args[0])
+                if getattr(function, "name", "").endswith(OWN):
+                    return t.call("at", t.Derivative(function, variable, order), variable, at)
         slope = t.Derivative(self.application(replace(plain, args=())), UNSTATED, order)
         return t.call("at", slope, UNSTATED, at)
 

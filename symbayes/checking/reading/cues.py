@@ -87,6 +87,12 @@ def sets_to_zero(prose: str) -> bool:
     )
 
 
+def poses_an_equation(prose: str) -> bool:
+    return _has(
+        r"(?:\bsolv\w+|satisf\w+|such that|(?:root|solution) (?:of|to)|满足|方程)\W*$", prose
+    )
+
+
 def names_an_estimate(prose: str) -> bool:
     return bool(estimate_kinds(prose)) or _has(
         r"estimat|maximi[sz]|maximum|minimi[sz]|peak|估计|最大|极大", prose

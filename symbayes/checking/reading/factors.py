@@ -8,7 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from symbayes.checking.reading import words
-from symbayes.checking.reading.grammar import product
+from symbayes.checking.reading.grammar import RUNNING_LETTERS, product
 from symbayes.checking.reading.laws import is_family
 from symbayes.checking.reading.raw import CONSTANT, DOTS, REST, Apply, Name, Unread
 from symbayes.checking.reading.scripts import ACCENTS, Scripts, spelled_out, unbracketed
@@ -152,6 +152,7 @@ class Factors(Scripts):
         if (
             isinstance(item, (t.Num, t.Div, t.Neg, Name))
             and (self.is_law or (isinstance(item, t.Num) and self.depth == 2))
+            and getattr(item, "letter", "") not in RUNNING_LETTERS
             and self.take("op", "colon")
         ):
             return t.Pair(item, self.sum())
@@ -203,8 +204,7 @@ class Factors(Scripts):
             return not name.label or letter == "E"
         plain = free or (letter == "pi" and not any(k.text in ("+", "-") for k in outer))
         if (
-            letter in ("p", "pi", "f")
-            and plain
+            ((letter in ("p", "pi", "f") and plain) or letter in words.DECISIONS)
             and start == 0
             and self.pairs.get(self.at) == len(self.tokens) - 1
         ):

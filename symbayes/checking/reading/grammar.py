@@ -35,7 +35,7 @@ class Arithmetic(Cursor, ABC):
         return t.Call(joiner, tuple(parts)) if len(parts) > 1 else parts[0]
 
     def relation(self) -> Node:
-        if self.take("op", "not"):
+        if self.take("op", "not") or self.take("text", "not", "no", "非", "无"):
             return t.call("not", self.factor())
         operands, signs = [self.sum()], []
         while sign := self.take("sign"):

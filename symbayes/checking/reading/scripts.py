@@ -116,6 +116,7 @@ class Scripts(Arithmetic):
             spelled in _MARKS
             or (wordy and name.letter != "e" and spelled not in self.hints.variables)
             or spelled in ("new", "old", "post", "MAP", "MLE", "ML", "obs")
+            or (spelled in ("pi", "B") and (name.letter in words.DECISIONS or name.accent == "hat"))
         ):
             self.at = self.pairs[self.at + 1] + 1
             return replace(name, mark=_MARKS.get(spelled, spelled))

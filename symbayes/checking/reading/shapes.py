@@ -29,7 +29,9 @@ def infer_shapes(statements: Sequence[Sequence[Node]], known: Vocabulary) -> Non
     for name, rank in ranks.ranks.items():
         if rank and name not in known.model_names:
             plates = known.shapes.get(name, ())
-            if len(plates) >= rank and name not in ranks.stacked:
+            # Beside c_{kj}, the vector c_k is a row.
+            rows = (k for k in nodes if isinstance(k, t.Index) and len(k.indices) < len(plates))
+            if name in map(_name, rows) or (len(plates) >= rank and name not in ranks.stacked):
                 continue
             plates = plates if name in ranks.stacked else ()
             known.ranks[name] = rank

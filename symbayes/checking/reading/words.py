@@ -122,6 +122,7 @@ SUMMARIES = _table(
     "map: mode Mode ; median: median Median med Med ; P: P Pr Prob prob pr"
 )
 CONSTANT_WORDS = spaced("const constant constants Const Constant cst cte consts 常数 常数项 常量")
+DECISIONS = spaced("delta d")
 DATA_WORDS = frozenset(["data", "Data", "obs", "数据"])
 REST_WORDS = frozenset(["rest", "others", "else", "all", "everything", "其余"])
 OTHERWISE = re.compile(r"otherwise|else|o\.?/?w|其[他它]|否则", re.IGNORECASE)

@@ -254,7 +254,7 @@ def _is_chatter(written: Written, sketch: Sketch) -> bool:
     ranging = (
         written.sides[0][:1]
         and len(written.sides[0]) == 1
-        and re.fullmatch(r"[01](,[12])?,?dots.*", spelling(written.sides[-1]))
+        and re.fullmatch(r"\d(,\d)?,?dots.*", spelling(written.sides[-1]))
     )
     mentioned = not any(written.sides) or bool(ranging and written.sides[0][0].text in "ijklt")
     return mentioned or (in_sentence and any(side is None for side in sketch.sides))
