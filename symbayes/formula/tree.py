@@ -362,3 +362,20 @@ def fresh_name(wishes: Iterable[str], taken: Iterable[str]) -> str:
     stem, square = wishes[0].removesuffix("^2"), "^2" * wishes[0].endswith("^2")
     numbered = [f"{stem.partition('_')[0]}_{k}{square}" for k in range(1, len(used) + 2)]
     return next(w for w in wishes + numbered if w.removesuffix("^2").replace("_", "") not in used)
+
+
+def is_linear(tree: Node, name: str) -> bool:
+    """Whether the tree is written as a + b*name."""
+    if tree == Sym(name) or name not in free_names(tree):
+        return True
+    match tree:
+        case Add(terms):
+            return all(is_linear(term, name) for term in terms)
+        case Neg(inner) | Group(inner):
+            return is_linear(inner, name)
+        case Mul(factors):
+            moving = [factor for factor in factors if name in free_names(factor)]
+            return len(moving) == 1 and is_linear(moving[0], name)
+        case Div(top, bottom):
+            return name not in free_names(bottom) and is_linear(top, name)
+    return False

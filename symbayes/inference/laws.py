@@ -88,8 +88,13 @@ def is_mixture(solution: Solution) -> bool:
     return bool(solution.parts) and all(context.nonnegative(b) or b.is_Add for b in signed)
 
 
-def total_of(solution: Solution, values: Values, at: At | None = None) -> Any:
-    """The integral of the whole product, as a number; None where values are lacking."""
+def total_of(
+    solution: Solution, values: Values, at: At | None = None, law: Distribution | None = None
+) -> Any:
+    """The integral of the whole product, as a number; None where values are lacking.
+
+    `law` is the solution's distribution, which may have integrated the kernel already.
+    """
     if solution.is_closed and not solution.parts:
         return values.number(constant_tree(solution.integral(), solution), at or {})
     factors = [values.number(constant_tree(solution.kernel.constant, solution), at or {})]
@@ -97,9 +102,12 @@ def total_of(solution: Solution, values: Values, at: At | None = None) -> Any:
         totals = [total_of(part, values, at) for part in solution.parts]
         factors.append(None if None in totals else _exactly(t.add, totals))
     elif factors[0] is not None:
-        from symbayes.numerics.integrated import log_integral
+        from symbayes.numerics.integrated import Integrated, log_integral
 
-        logarithm = _by_quadrature(solution, values, at, log_integral)
+        if isinstance(law, Integrated):
+            logarithm = law.precise_log_normaliser
+        else:
+            logarithm = _by_quadrature(solution, values, at, log_integral)
         with workdps(DIGITS):
             factors.append(None if logarithm is None else mp.exp(logarithm))
     return None if None in factors else _exactly(t.multiply, factors)

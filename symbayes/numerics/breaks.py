@@ -14,7 +14,6 @@ from symbayes.formula import tree as t
 from symbayes.formula.calculus import switches
 from symbayes.formula.evaluate import Undefined, evaluate
 from symbayes.formula.tree import Node
-from symbayes.numerics.folding import is_linear
 from symbayes.numerics.points import Anchored, Scope
 from symbayes.numerics.rounded import Array, Plain
 from symbayes.numerics.search import changes, humps, spread_over, summit
@@ -37,8 +36,11 @@ class Breaks:
         self.centres: list[Any] = [mp.zero]
         curved = []
         for tree, loops, is_cut in dict.fromkeys(self._parts(formula.tree, ())):
-            if is_linear(tree, name):
-                (self.cuts if is_cut else self.centres).extend(self._linear_roots(tree, loops))
+            if t.is_linear(tree, name):
+                roots = self._linear_roots(tree, loops)
+                if not is_cut and len(roots) > _MOST_ROOTS:
+                    roots = [*roots[: -1 : len(roots) // _MOST_ROOTS], roots[-1]]
+                (self.cuts if is_cut else self.centres).extend(roots)
             elif is_cut:
                 curved.append((tree, loops))
         if curved:
@@ -109,7 +111,7 @@ class Breaks:
     def _precisely(self, tree: Node, indices: dict[str, int], x: Any) -> Any:
         return evaluate(tree, {**self._formula.constants, **indices, self._name: x})
 
-    def _linear_roots(self, tree: Node, loops: tuple[t.Big, ...]) -> list[Any]:
+    def _linear_roots(self, tree: Node, loops: tuple[t.Big, ...]) -> Any:
         if each := self._each_index(loops):
             roots = []
             for indices in each:
@@ -126,7 +128,7 @@ class Breaks:
             far = np.exp2(np.ceil(np.log2(np.maximum(abs(a), 1.0))))
             b = self._formula.arrays.plain(tree, {**scope, self._name: Plain(far)}).value
             found = np.unique(a / (a - b) * far)
-        return list(found[np.isfinite(found)])
+        return found[np.isfinite(found)]
 
     def _curved_roots(self, tree: Node, indices: dict[str, int], grid: Array) -> list[Any]:
         fixed: Scope = {name: Plain(float(k)) for name, k in indices.items()}

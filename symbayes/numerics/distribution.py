@@ -19,7 +19,6 @@ from symbayes.formula.special import snapped
 from symbayes.formula.tree import Node
 from symbayes.numerics.breaks import Breaks
 from symbayes.numerics.ends import Diverges
-from symbayes.numerics.folding import is_linear
 from symbayes.numerics.kernel import VARIABLE, in_variable, precise
 from symbayes.numerics.points import split
 from symbayes.numerics.rounded import Array
@@ -174,7 +173,8 @@ class Distribution(ABC):
 
     def median(self) -> float:
         symmetric = self.lower < 0 < self.upper and not self.discrete
-        return 0.0 if symmetric and abs(self.cdf(0.0) - 0.5) < 1e-13 else self.quantile(0.5)
+        noise = 1e-13 if self.has_quick_cdf else 1e-10
+        return 0.0 if symmetric and abs(self.cdf(0.0) - 0.5) < noise else self.quantile(0.5)
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """With equal tails."""
@@ -298,7 +298,7 @@ def _line(tree: Node, variable: str, env: Env) -> tuple[Any, Any] | None:
     if not t.free_names(tree) <= {variable, *env}:
         return None
     formula = in_variable(tree, variable, env)
-    if not is_linear(formula.tree, VARIABLE):
+    if not t.is_linear(formula.tree, VARIABLE):
         return None
     with mp.workdps(2 * DIGITS):
         try:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from mpmath import mp, mpf
 
-from symbayes.numerics.kernel import Kernel
+from symbayes.numerics.kernel import COSTLY, Kernel
 from symbayes.numerics.points import Anchored, split
 
 _DEPTHS = (1, 1.5, 2, 3, 4, 8, 32, 128, 512, 2048, 8192, 32768, 131072)
@@ -87,6 +87,8 @@ def _probes(
             depths, blur = [d - float(mp.log(abs(anchor))) for d in (30, 38, 46)], 1e-9
     if kernel.is_nested:
         depths, blur = [8.0, 12.0, 16.0, 20.0, 24.0], 1e-7
+    if kernel.cost > COSTLY:  # Its sums over the data are known to 15 digits only.
+        blur = max(blur, 1e-9)
     with np.errstate(over="ignore"):
         distances = np.exp(way * np.array(depths))
     rough = kernel.fast(Anchored(*split(anchor), direction * distances))
@@ -103,7 +105,7 @@ def _probes(
                 rough.sign[k],
             )
             continue
-        if kernel.is_nested or not kernel.affords(2):
+        if kernel.is_nested:
             return
         distance = mp.exp(way * depth)
         size, sign = kernel.exact(anchor, direction * (mp.nint(distance) if whole else distance))

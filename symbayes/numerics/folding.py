@@ -16,7 +16,7 @@ from symbayes.formula.tree import Node
 from symbayes.numerics.walk import ArrayEvaluator
 
 # No user's name starts with #, and no two folded formulas share one, so they can be combined.
-_serial = count()
+FOLDED, _serial = "#constant ", count()
 LONG = 200
 
 
@@ -33,6 +33,10 @@ class Folder:
         match tree:
             case t.Num(value) if value.denominator == 1 and value < 2**53:
                 return t.Num(value)
+            case t.Sym(name) if name.startswith(FOLDED):
+                # Folded before. It keeps its name, and so what is known about its sums.
+                self.constants[name] = self.env[name]
+                return tree
             case t.Group(body) | t.Brace(body):
                 return self.fold(body, moving)
             case t.Call("set" | "interval") | t.Range():
@@ -72,7 +76,7 @@ class Folder:
             table = [evaluate(tree, {**self.env, over.index: k + 1}) for k in range(int(count))]
         except Undefined:
             return None
-        self.constants[name := f"#{next(_serial)}"] = table
+        self.constants[name := f"{FOLDED}{next(_serial)}"] = table
         return t.Index(t.Sym(name), (t.Sym(over.index),))
 
     def _sum(self, tree: t.Add, moving: Collection[str]) -> Node:
@@ -88,7 +92,7 @@ class Folder:
             if type(value) is mpf and abs(value) < 2**53 and mp.isint(value):
                 self._done[tree] = t.number(int(value))
             else:
-                name = f"#{next(_serial)}"
+                name = f"{FOLDED}{next(_serial)}"
                 self.constants[name], self._done[tree] = value, t.Sym(name)
         return self._done[tree]
 
@@ -157,39 +161,22 @@ def _terms(tree: Node, negated: bool = False) -> Iterator[Node]:
             yield t.Neg(tree) if negated else tree
 
 
-def is_linear(tree: Node, name: str) -> bool:
-    """Whether the tree is written as a + b*name."""
-    if tree == t.Sym(name) or name not in t.free_names(tree):
-        return True
-    match tree:
-        case t.Add(terms):
-            return all(is_linear(term, name) for term in terms)
-        case t.Neg(inner) | t.Group(inner):
-            return is_linear(inner, name)
-        case t.Mul(factors):
-            moving = [factor for factor in factors if name in t.free_names(factor)]
-            return len(moving) == 1 and is_linear(moving[0], name)
-        case t.Div(top, bottom):
-            return name not in t.free_names(bottom) and is_linear(top, name)
-    return False
-
-
 def separated(tree: Node, name: str) -> tuple[Node, Node]:
     """The product of the factors that are free of the name, and that of the others."""
     fixed: list[Node] = []
     moving: list[Node] = []
-    for factor in _factors(tree):
+    for factor in factors_in(tree):
         (moving if name in t.free_names(factor) else fixed).append(factor)
     return t.multiply(fixed), t.multiply(moving)
 
 
-def _factors(tree: Node, below: bool = False) -> Iterator[Node]:
+def factors_in(tree: Node, below: bool = False) -> Iterator[Node]:
     match tree:
         case t.Mul(factors):
             for factor in factors:
-                yield from _factors(factor, below)
+                yield from factors_in(factor, below)
         case t.Div(top, bottom) if not (isinstance(top, t.Call) and "gamma" in top.name):
-            yield from _factors(top, below)
-            yield from _factors(bottom, not below)
+            yield from factors_in(top, below)
+            yield from factors_in(bottom, not below)
         case _:
             yield t.Div(t.ONE, tree) if below else tree

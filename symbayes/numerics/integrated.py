@@ -18,6 +18,7 @@ from symbayes.numerics.kernel import Kernel, NotReal, Vanishes, precise
 from symbayes.numerics.landscape import Landscape, whole_range
 from symbayes.numerics.points import Anchored
 from symbayes.numerics.quadrature import Quadrature
+from symbayes.numerics.recentring import recentred
 from symbayes.numerics.rounded import Array
 from symbayes.numerics.summation import Summation
 
@@ -26,7 +27,13 @@ def from_kernel(
     tree: Node, variable: str, env: Env, lower: Any, upper: Any, discrete: bool = False
 ) -> Integrated:
     """Raises `Diverges` where the kernel has no finite integral, and `Undecided` if in doubt."""
-    return Integrated(Kernel(tree, variable, env), *whole_range(lower, upper, discrete), discrete)
+    return Integrated(*_prepared(Kernel(tree, variable, env), lower, upper, discrete), discrete)
+
+
+def _prepared(kernel: Kernel, lower: Any, upper: Any, discrete: bool) -> tuple[Kernel, Any, Any]:
+    lower, upper = whole_range(lower, upper, discrete)
+    is_plain = discrete or not lower < upper
+    return kernel if is_plain else recentred(kernel, lower, upper), lower, upper
 
 
 def log_integral(
@@ -34,7 +41,7 @@ def log_integral(
 ) -> Any:
     """The logarithm of the normaliser alone, as an mpf."""
     kernel = Kernel(tree, variable, env)
-    size, sign = _integral(kernel, *whole_range(lower, upper, discrete), discrete)
+    size, sign = _integral(*_prepared(kernel, lower, upper, discrete), discrete)
     if sign < 0:
         raise Undecided("the integral is negative")
     return size

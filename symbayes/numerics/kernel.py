@@ -11,13 +11,14 @@ from mpmath import mp, mpf
 from symbayes.errors import Undecided
 from symbayes.formula import tree as t
 from symbayes.formula.arrays import from_outside, is_plate
-from symbayes.formula.evaluate import DIGITS, Env, Undefined, evaluate
+from symbayes.formula.evaluate import DIGITS, Env, Evaluator, Undefined, evaluate
 from symbayes.formula.tree import Node
 from symbayes.formula.undefined import OutOfReach
-from symbayes.numerics.folding import separated
+from symbayes.numerics.folding import FOLDED, separated
 from symbayes.numerics.points import Anchored
 from symbayes.numerics.rounded import EPS, Array, Log
 from symbayes.numerics.vectorised import Formula
+from symbayes.numerics.walk import ArrayEvaluator
 
 VARIABLE = "#x"
 # From this many nodes, data included, a kernel is evaluated at fewer points.
@@ -49,6 +50,23 @@ def in_variable(tree: Node, variable: str, env: Env) -> Formula:
     return folded
 
 
+class _Precise(Evaluator):
+    """Keeps sums over the data, which a kernel and its moments want at the same far points."""
+
+    def __init__(self, arrays: ArrayEvaluator) -> None:
+        super().__init__()
+        self._arrays = arrays
+        self.sums: dict[object, Any] = {}
+
+    def on_big(self, tree: t.Big, env: Env) -> Any:
+        if any(not name.startswith(FOLDED) for name in t.free_names(tree) - {VARIABLE}):
+            return super().on_big(tree, env)
+        if (key := (tree, env[VARIABLE], mp.prec)) not in self.sums:
+            terms = self._arrays.in_bins(tree, [VARIABLE])
+            self.sums[key] = terms.precisely(tree.op, env) if terms else super().on_big(tree, env)
+        return self.sums[key]
+
+
 class Kernel:
     """`factor * formula`. The fixed factor is kept apart, so that its size costs no digits."""
 
@@ -61,6 +79,7 @@ class Kernel:
             self.factor = evaluate(t.Add((fixed, t.ZERO)), self.constants)
         except Undefined as error:
             raise NotReal(f"a constant factor has no value: {error}") from None
+        self._precise = _Precise(whole.arrays)
         self.is_nested = any(map(self._is_nested, t.walk(whole.tree)))
         self.cost = self._cost(whole.tree)
         self._allowance: float = _NESTED_ALLOWANCE if self.is_nested else _ALLOWANCE
@@ -68,7 +87,9 @@ class Kernel:
     def combined(self, tree: Node, variable: str, env: Env) -> Kernel:
         """This kernel times another formula."""
         other = in_variable(tree, variable, env)
-        return Kernel(t.Mul((self.whole, other.tree)), VARIABLE, self.constants | other.constants)
+        both = Kernel(t.Mul((self.whole, other.tree)), VARIABLE, self.constants | other.constants)
+        both.formula.arrays.long, both._precise.sums = self.formula.arrays.long, self._precise.sums
+        return both
 
     def _length(self, tree: t.Big) -> float:
         try:
@@ -119,7 +140,7 @@ class Kernel:
         with mp.workprec(bits):
             try:
                 at = {**self.constants, VARIABLE: mpf(anchor) + offset if offset else anchor}
-                value = evaluate(t.Add((self.formula.tree, t.ZERO)), at)
+                value = self._precise(t.Add((self.formula.tree, t.ZERO)), at)
             except Undefined as error:
                 return mp.nan, np.nan if isinstance(error, OutOfReach) else 1.0
             return mp.log(abs(value)), -1.0 if value < 0 else 1.0

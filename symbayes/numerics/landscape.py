@@ -76,15 +76,21 @@ class Landscape:
         return point if rounded and not mp.isint(end) else end
 
     def _inside(self, points: list[Any]) -> list[Any]:
-        ends = float(self.lower), float(self.upper)
+        """In order, and without repeats. Floats settle all but the points that nearly meet."""
+        rough = np.array(points, dtype=float)
+        order = np.argsort(rough, kind="stable")
+        rough, lower, upper = rough[order], float(self.lower), float(self.upper)
+        is_plain = (lower < rough) & (rough < upper) & (np.diff(rough, prepend=-np.inf) > 0)
         kept: list[Any] = []
-        for x in sorted(points, key=float):
-            inside = ends[0] < float(x) < ends[1] or self.lower < x < self.upper
-            if inside and all(
-                abs(x - y) > 1e-26 * abs(x) for y in (*kept[-1:], self.lower, self.upper)
-            ):
+        for place, plainly in zip(order.tolist(), is_plain.tolist(), strict=True):
+            x = points[place]
+            if plainly or (lower <= float(x) <= upper and self._is_apart(x, kept[-1:])):
                 kept.append(x)
         return kept
+
+    def _is_apart(self, x: Any, others: list[Any]) -> bool:
+        edges = (*others, self.lower, self.upper)
+        return self.lower < x < self.upper and all(abs(x - y) > 1e-26 * abs(x) for y in edges)
 
     def _survey(self, rough: list[Any], flatness: float) -> None:
         inner = [mp.convert(x) for x in self._inside(rough)]

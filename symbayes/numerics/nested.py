@@ -16,7 +16,7 @@ from symbayes.formula import tree as t
 from symbayes.formula.calculus import switches
 from symbayes.formula.tree import Node
 from symbayes.numerics import rounded as r
-from symbayes.numerics.folding import is_linear, separated
+from symbayes.numerics.folding import separated
 from symbayes.numerics.points import Anchored, Scope, shape_of
 from symbayes.numerics.rounded import Array, Log, Plain
 from symbayes.numerics.walk import ArrayEvaluator
@@ -85,7 +85,7 @@ def _kinks(
     known = {name, *scope, *arrays.constants}
     kinks = []
     for switch in found:
-        if name in t.free_names(switch) <= known and is_linear(switch, name):
+        if name in t.free_names(switch) <= known and t.is_linear(switch, name):
             a = arrays.plain(switch, {**scope, name: Plain(0.0)}).value
             far = np.maximum(1.0, abs(a))
             b = arrays.plain(switch, {**scope, name: Plain(far)}).value

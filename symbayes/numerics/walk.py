@@ -6,7 +6,7 @@ as lost, and `vectorised.Formula` then evaluates those points in mpmath.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import reduce
 from itertools import pairwise
 from typing import Any
@@ -25,6 +25,7 @@ from symbayes.numerics.functions import (
     incomplete_beta,
     regularised_gamma,
 )
+from symbayes.numerics.long_terms import LongTerms, long_terms
 from symbayes.numerics.points import Anchored, Scope, as_floats, shape_of, split
 from symbayes.numerics.rounded import EPS, Array, Log, Plain
 
@@ -41,6 +42,7 @@ class ArrayEvaluator:
         self.constants = constants
         self._numbers: dict[str, tuple[Plain, Anchored]] = {}
         self._plates: dict[str, Array] = {}
+        self.long: dict[t.Big, LongTerms | None] = {}
 
     def plainly(self, tree: Node, scope: Scope) -> Plain:
         with np.errstate(all="ignore"):
@@ -329,7 +331,23 @@ class ArrayEvaluator:
             terms = terms if np.all(used) else r.choose(used, terms, neutral)
             yield terms._make(np.broadcast_to(part, shape) for part in terms)
 
+    def in_bins(self, tree: t.Big, moving: Collection[str]) -> LongTerms | None:
+        match tree:
+            # Sorting the data pays only where they are gone through many times.
+            case t.Big("sum" | "prod", _, t.Range(_, t.ONE, t.Num(last)), None):
+                if not t.free_names(tree).isdisjoint(moving):
+                    if tree not in self.long:
+                        self.long[tree] = long_terms(tree, int(last), self.constants)
+                    return self.long[tree]
+        return None
+
+    def _log_of_positive(self, tree: Node, scope: Scope) -> Plain:
+        size, error, sign = self.log(tree, scope)
+        return Plain(size, np.where(sign < 0, np.inf, error))
+
     def _gathered(self, tree: t.Big, scope: Scope) -> Plain:
+        if terms := self.in_bins(tree, scope):
+            return terms.total(self.plain, scope)
         gather, neutral = {"sum": (np.add, 0.0), "max": (np.maximum, -np.inf)}.get(
             tree.op, (np.minimum, np.inf)
         )
@@ -342,7 +360,25 @@ class ArrayEvaluator:
                 error = np.maximum(error, errors.max(axis=0))
         return Plain(total, error)
 
+    def _log_of_sum(self, terms: LongTerms, scope: Scope) -> Log:
+        """In units of the greater of the outermost terms, so that nothing overflows."""
+        ends = [self.log(terms.body, {**scope, **at}).size for at in terms.outermost()]
+        unit = reduce(np.fmax, ends)
+        unit = np.where(np.isfinite(unit) & (abs(unit) > 300), unit, 0.0)
+        scaled = terms._replace(body=t.Div(terms.body, t.call("exp", t.Sym("#unit"))))
+
+        def evaluate(tree: Node, at: Scope) -> Plain:
+            size, error, sign = self.log(terms.body, at)
+            return r.to_plain(Log(size - at["#unit"][0], error, sign))
+
+        size, error, sign = r.to_log(scaled.total(evaluate, {**scope, "#unit": Plain(unit)}))
+        return Log(size + unit, error + r.rounding(unit), sign)
+
     def _log_gathered(self, tree: t.Big, scope: Scope) -> Log:
+        if terms := self.in_bins(tree, scope):
+            if tree.op == "prod":
+                return Log(*terms.total(self._log_of_positive, scope))
+            return self._log_of_sum(terms, scope)
         if tree.op == "sum":
             sums = map(r.log_sum, self._terms(tree, scope, Log(-np.inf)))
             return reduce(lambda a, b: r.log_sum(r.stacked([a, b])), sums)
