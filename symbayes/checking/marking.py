@@ -32,6 +32,7 @@ def mark(text: str, model: Model | None) -> Judgement:
         conventions["StudentT"] = "squared"
     work = reader.read(conventions) if conventions else work
     best = _judged(work, model)
+    first = best
     for family, way in _doubts(work, conventions):
         if best and best.verdict == "correct":
             break
@@ -42,6 +43,8 @@ def mark(text: str, model: Model | None) -> Judgement:
         )
         if other and _slips(other) + _doubtful(other) < _slips(best) + _doubtful(best):
             best, conventions = other, {**conventions, family: way}
+    if best is not first and _slips(best):
+        best = _judged(reader.read(conventions), model)
     assert best is not None
     return best
 

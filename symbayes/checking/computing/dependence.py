@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from symbayes.checking.computing import values as v
-from symbayes.checking.computing.evaluator import Definition, Effort, Evaluator
+from symbayes.checking.computing.effort import Effort
+from symbayes.checking.computing.evaluator import Definition, Evaluator
 from symbayes.checking.computing.joint import Joint, name_of
 from symbayes.checking.computing.values import (
     Env,

@@ -1,7 +1,7 @@
 """Evaluates a work's formulas over a batch of points, with its definitions in force.
 
-This is a second route, apart from the evaluators that verify our own derivations, so reading
-those back tests them independently. Products are taken in logarithms, and so never overflow.
+This is a second route, apart from the evaluator that verifies our own derivations, so reading
+those back tests it independently. Products are taken in logarithms, and so never overflow.
 """
 
 from __future__ import annotations
@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
-from itertools import pairwise
 from math import prod
 from typing import Any, NamedTuple
 
@@ -18,6 +17,7 @@ import numpy as np
 from symbayes.checking.computing import logs
 from symbayes.checking.computing import values as v
 from symbayes.checking.computing.array_functions import ARRAY_FUNCTIONS
+from symbayes.checking.computing.effort import Effort
 from symbayes.checking.computing.form import (
     as_float,
     has_elements,
@@ -27,6 +27,7 @@ from symbayes.checking.computing.form import (
     is_steep,
 )
 from symbayes.checking.computing.functions import COSTS, IN_LOGS, PLAIN
+from symbayes.checking.computing.truths import TESTS, Truths
 from symbayes.checking.computing.values import (
     Env,
     Identity,
@@ -43,7 +44,6 @@ from symbayes.formula import tree as t
 from symbayes.formula.tree import Node
 
 _CONSTANTS = {"pi": np.pi, "e": np.e, "oo": np.inf}
-_TESTS = ("indicator", "and", "or", "not", "simplex", "composition", "positive_definite", "counts")
 _LONGEST_LOOP = 5_000
 _LARGEST_BATCH = 2_000_000
 
@@ -55,39 +55,15 @@ class Definition(NamedTuple):
     body: Node
 
 
-class Effort:
-    """Bounds the arithmetic spent on one claim, so that a hard one is undecided and not slow."""
-
-    def __init__(self, allowance: float) -> None:
-        self.left = allowance
-
-    def spend(self, amount: float) -> None:
-        self.left -= amount
-        if self.left < 0:
-            raise Unknowable("too-hard")
-
-
-class Evaluator:
+class Evaluator(Truths):
     def __init__(self, definitions: Mapping[str, Definition], effort: Effort) -> None:
+        super().__init__()
         self.definitions, self.effort = definitions, effort
-        self.gaps: list[Number] | None = None
-        """While it is a list, every comparison adds the difference of its sides."""
-        self.scouting = False
-        """Whether only those differences are wanted, so that inner integrals can be skipped."""
         self.nudged: tuple[t.Num, float] | None = None
         """A decimal that is moved for a moment, to see what its rounding could account for."""
         self.largest = 0.0
         """The largest logarithm so far, whose rounding stays in a quotient that cancels it."""
         self._facts: dict[tuple[Any, int], tuple[Any, Node]] = {}
-
-    @contextmanager
-    def recording(self, gaps: list[Number] | None, scouting: bool = False) -> Iterator[None]:
-        before = self.gaps, self.scouting
-        self.gaps, self.scouting = gaps, scouting
-        try:
-            yield
-        finally:
-            self.gaps, self.scouting = before
 
     @contextmanager
     def deeper(self, env: Env, points: Number, depth: int) -> Iterator[Env]:
@@ -170,9 +146,6 @@ class Evaluator:
     def other(self, node: Node, env: Env) -> Value:
         """Integrals, derivatives, laws and quantities, which a subclass knows. May be a `Log`."""
         raise Unknowable("too-hard")
-
-    def number(self, node: Node, env: Env) -> Number:
-        return v.scalar(self.value(node, env))
 
     def log(self, node: Any, env: Env) -> Any:
         """A number as a `Log`. A vector or a matrix comes as it is."""
@@ -313,7 +286,7 @@ class Evaluator:
 
     def _call(self, call: t.Call, env: Env) -> Value:
         name = call.name
-        if name in _TESTS:
+        if name in TESTS:
             return self.holds(call, env) * 1.0
         if name == "log":
             inner = self.log(call.args[0], env)
@@ -338,7 +311,7 @@ class Evaluator:
         if name.endswith("()"):
             return self.defined(name, args, env, self.value)
         if name in ("max", "min"):
-            return self._extreme(
+            return self.extreme(
                 name,
                 [
                     item
@@ -360,14 +333,6 @@ class Evaluator:
             return ARRAY_FUNCTIONS[name](*map(v.as_array, args))
         except (KeyError, TypeError, AttributeError):
             raise Unknowable("undefined", name) from None
-
-    def _extreme(self, op: str, numbers: list[Number]) -> Number:
-        result = numbers[0]
-        for number in numbers[1:]:
-            if self.gaps is not None:
-                self.gaps.append(number - result)
-            result = np.maximum(result, number) if op == "max" else np.minimum(result, number)
-        return result
 
     def _is_listed(self, big: t.Big, env: Env) -> bool:
         """Whether the terms are taken one by one, and not as one more axis of the batch."""
@@ -398,61 +363,8 @@ class Evaluator:
         if big.op == "list":
             return Plate([term for term, _ in terms])
         if big.op != "sum":
-            return self._extreme(big.op, [v.scalar(term) for term, _ in terms] or [np.nan])
+            return self.extreme(big.op, [v.scalar(term) for term, _ in terms] or [np.nan])
         return reduce(
             v.add,
             [term if w == 1 else v.multiply([w, term]) for term, w in terms] or [np.float64(0)],
         )
-
-    def holds(self, test: Node, env: Env) -> Any:
-        match test:
-            case t.Relation((subject, t.Call("interval", (lower, upper))), ("in",)):
-                return self.holds(t.Relation((lower, subject, upper), ("<=", "<=")), env)
-            case t.Relation((subject, t.Call("set", members)), ("in",)):
-                return self.holds(t.call("or", *(t.relate(subject, "=", k) for k in members)), env)
-            case t.Relation(operands, signs):
-                with self.recording(None):
-                    sides = [self.value(operand, env) for operand in operands]
-                tests = [
-                    self._compare(a, s, b) for (a, b), s in zip(pairwise(sides), signs, strict=True)
-                ]
-                return reduce(np.logical_and, tests)
-            case t.Call("and" | "or" as name, args):
-                return reduce(
-                    np.logical_and if name == "and" else np.logical_or,
-                    [self.holds(k, env) for k in args],
-                )
-            case t.Call("indicator" | "counts", (inner,)) | t.Group(inner):
-                return self.holds(inner, env)
-            case t.Call("not", (inner,)):
-                return np.logical_not(self.holds(inner, env))
-            case t.Call("simplex" | "composition", (vector, *total)):
-                numbers = v.entries(self.value(vector, env))
-                rest = sum(numbers) - (self.number(total[0], env) if total else 1)
-                return (np.abs(rest) < 1e-9) & (reduce(np.minimum, numbers) >= 0)
-            case t.Call("positive_definite", _):
-                return np.True_
-        return self.number(test, env) != 0
-
-    def _compare(self, left: Value, sign: str, right: Value) -> Any:
-        if type(left) is Plate or type(right) is Plate:
-            count = len((left if type(left) is Plate else right).items)
-            tests = [
-                self._compare(v.element(left, k), sign, v.element(right, k))
-                for k in range(1, count + 1)
-            ]
-            return reduce(np.logical_and, tests)
-        if v.is_array(left) or v.is_array(right):
-            return self._compare(
-                Plate(v.entries(v.add(left, v.multiply([-1.0, right])))), sign, 0.0
-            )
-        gap = left - right
-        if self.gaps is not None:
-            self.gaps.append(gap if sign[0] in "<>" else 0.0)
-        level = (abs(gap) < 1e-14 * abs(left)) | (left == right)
-        if sign in ("=", "!="):
-            return level == (sign == "=")
-        if sign not in ("<", "<=", ">", ">="):
-            raise Unknowable("too-hard")
-        strictly = gap < 0 if "<" in sign else gap > 0
-        return strictly | level if "=" in sign else strictly & ~level

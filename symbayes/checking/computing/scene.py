@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from symbayes.checking.computing.cast import Cast, Fact, is_list
-from symbayes.checking.computing.evaluator import Definition, Effort
+from symbayes.checking.computing.effort import Effort
+from symbayes.checking.computing.evaluator import Definition
 from symbayes.checking.computing.joint import Joint, name_of
 from symbayes.checking.computing.points import Sampler
 from symbayes.checking.computing.values import Env

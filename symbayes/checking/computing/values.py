@@ -259,7 +259,8 @@ def usable(data: Any, good: Any) -> Any:
 def inverse(array: Value) -> Value:
     array = as_array(array)
     if type(array) is not Matrix:
-        return Identity(1 / array.scale) if type(array) is Identity else 1 / array
+        one = np.float64(1)  # an index is a Python integer, and may be 0
+        return Identity(one / array.scale) if type(array) is Identity else one / array
     data = square(array)
     good = np.isfinite(np.linalg.slogdet(data)[1])
     inverted = np.linalg.inv(usable(data, good))

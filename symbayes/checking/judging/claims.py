@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from symbayes.checking.judging.forms import is_number
+from symbayes.checking.computing.joint import name_of
+from symbayes.checking.judging.forms import as_density, bare, is_number, quantities
 from symbayes.checking.reading import cues
 from symbayes.checking.reading.applications import role_quantity
 from symbayes.checking.reading.words import CLAIM_SIGNS
@@ -27,6 +28,8 @@ class Claim:
     """Whether words before a leading relation may mean some other left side."""
     nearest: Side | None = None
     """The last formula of any kind, where that is not the one that a leading relation continues."""
+    spoken: bool = False
+    """Whether words make it, as in "the posterior mean is ...". It counts only if it is decided."""
 
     @property
     def first(self) -> Claim:
@@ -93,6 +96,7 @@ def link_claims(work: Work) -> tuple[list[Claim], dict[Node, Node]]:
             doubtful = in_sentence and bool(statement.before.strip())
         else:
             left = sides.pop(0)
+            claims += _spoken(statement, left)
         for sign, right in zip(statement.signs, sides, strict=True):
             claim = Claim(statement, left, sign, right, previous, doubtful, nearest)
             claims += [claim] * (sign in CLAIM_SIGNS)
@@ -112,6 +116,17 @@ def link_claims(work: Work) -> tuple[list[Claim], dict[Node, Node]]:
             )
             standing = latest if statement.alone and not aside else standing
     return claims, hypotheses
+
+
+def _spoken(statement: Statement, side: Side) -> list[Claim]:
+    role, tree = cues.stated_quantity(statement.before), side.tree
+    if not role or tree is None or name_of(tree) or quantities(as_density(tree)):
+        return []
+    is_law = isinstance(bare(tree), t.Named)
+    if is_law != (role == "posterior") or not set(statement.signs) <= {"=", "approx"}:
+        return []
+    left = Side(role_quantity(role), side.line)
+    return [Claim(statement, left, "=", side, None, spoken=True)]
 
 
 def _shares_a_value(statement: Statement) -> bool:

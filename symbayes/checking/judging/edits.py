@@ -17,6 +17,7 @@ from symbayes.model.tidy import literal
 # These can be so small that adding 1 gives 1 within rounding, and passes for a fix.
 _NEVER_OFF_BY_ONE = ("Beta", "exp")
 _ODD = 1.0
+_LONGEST_MENDED_TWICE = 30
 _PARTS = {(t.Div, 0): "numerator", (t.Div, 1): "denominator", (t.Pow, 1): "exponent"}
 
 
@@ -35,7 +36,7 @@ class Spot(NamedTuple):
 
 class Edit(NamedTuple):
     kind: str
-    """sign, letter, power, number, extra, missing-factor, missing-term, replaced or other."""
+    """sign, letter, power, number, extra, missing-factor, missing-term, replaced, twice, other."""
     spot: Spot
     new: Node
     piece: Node | None = None
@@ -124,6 +125,25 @@ def small_edits(places: Sequence[Spot], has_matrices: bool) -> Iterator[Edit]:
     yield from of("other", _exchanges)
 
 
+def repeated_edits(tree: Node) -> Iterator[Edit]:
+    """One kind of slip made twice, as where both parameters of a Beta are off by one."""
+
+    def shifts(spot: Spot) -> Iterator[Edit]:
+        return (Edit("number", spot, new) for new in _numbers(spot))
+
+    def signs(spot: Spot) -> Iterator[Edit]:
+        return (Edit("sign", spot, new) for new in _signs(spot))
+
+    places = list(spots(tree))
+    for edits in (_removals, signs, shifts) if len(places) <= _LONGEST_MENDED_TWICE else ():
+        for k, spot in enumerate(places):
+            for first in edits(spot):
+                for second in chain.from_iterable(
+                    map(edits, list(spots(first.applied()))[k + 1 :])
+                ):
+                    yield Edit("twice", places[0], second.applied())
+
+
 def _minuses_first(places: Sequence[Spot]) -> list[Spot]:
     """Taking a minus away reads better than adding a second one."""
     return sorted(places, key=lambda spot: isinstance(spot.node, t.Neg))[::-1]
@@ -148,7 +168,9 @@ def openings(spot: Spot, is_array: bool) -> Iterator[Opening]:
         return
     if not isinstance(parent, t.Add):
         yield from (partial(_plus, spot, sign) for sign in (lambda piece: piece, negated))
-    if node == t.ONE:
+    if node == t.ONE and isinstance(parent, (t.Add, t.Neg)):
+        yield partial(Edit, "letter", spot)
+    elif node == t.ONE:
         yield lambda piece: Edit("missing-factor", spot, piece, piece, _ODD)
     elif not isinstance(parent, (t.Mul, t.Neg)):
         count = len(_factors(getattr(node, "operand", node)))

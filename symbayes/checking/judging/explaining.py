@@ -23,10 +23,11 @@ from symbayes.formula.tree import Node
 _DEFINITIONS_TRIED = 8
 _REACH = 40
 """The claims on either side from which a fix may take a piece."""
-_LOOSE = (0.5, 2.4)
+_LOOSE = (1.05, 2.4)
 
 
-def explain(claim: Claim, ruling: Ruling, ledger: Ledger) -> None:
+def explain(claim: Claim, ruling: Ruling, ledger: Ledger, briefly: bool) -> None:
+    """`briefly` looks only for a fix that could change later verdicts: one in a definition."""
     scene, first = ledger.scene, ruling.tried[0]
     named = forms.quantities(first.posed.left) and not claim.previous
     kind = "root" if ruling.at_root else "model" if named else "step"
@@ -41,7 +42,7 @@ def explain(claim: Claim, ruling: Ruling, ledger: Ledger) -> None:
     targets, allowance = _to_repair(claim, ruling, ledger), scene.effort.left
     for tried in targets:
         scene.effort.left = allowance / min(len(targets), 2)
-        if repair := _search(claim, tried, ledger):
+        if repair := _search(claim, tried, ledger, briefly):
             source = ledger.setting.sources.get(repair.definition)
             ruling.repair, ruling.tried = repair, [tried]
             ruling.message = (
@@ -62,6 +63,7 @@ def _trust(repair: Repair, source: Claim, line: int, ledger: Ledger) -> None:
 def _to_repair(claim: Claim, ruling: Ruling, ledger: Ledger) -> list[Tried]:
     """Against the truth, and then against the author's beliefs, after an earlier slip."""
     found = [each for each in ruling.tried[:2] if each.outcome.holds is False]
+    found[1:] = [each for each in found[1:] if each.posed.called_for]
     believed = next(ledger.beliefs.scenes(ledger.scene, apart_from=claim.first), None)
     if believed and found and not ruling.at_root:
         again = ledger.trial.run([found[0].posed], believed[0])[0]
@@ -69,7 +71,7 @@ def _to_repair(claim: Claim, ruling: Ruling, ledger: Ledger) -> list[Tried]:
     return found
 
 
-def _search(claim: Claim, tried: Tried, ledger: Ledger) -> Repair | None:
+def _search(claim: Claim, tried: Tried, ledger: Ledger, briefly: bool) -> Repair | None:
     if tried.comparison is None:
         return None
     poser, setting, scene, posed = ledger.poser, ledger.setting, ledger.scene, tried.posed
@@ -87,9 +89,12 @@ def _search(claim: Claim, tried: Tried, ledger: Ledger) -> Repair | None:
         if name not in ledger.confirmed and name not in ledger.known.estimates
         if setting.sources[name] is not claim and not forms.quantities(scene.definitions[name].body)
     ]
+    if briefly and not editable:
+        return None
     stock = Stock(tried.comparison, sources, ledger.known.has_matrices)
     loosening = _loosening(claim, tried.comparison)
-    return Search(tried.comparison, stock).find(readings, editable[:_DEFINITIONS_TRIED], loosening)
+    search = Search(tried.comparison, stock, ledger.trial.strangers.seen)
+    return search.find(readings, editable[:_DEFINITIONS_TRIED], loosening)
 
 
 def _loosening(claim: Claim, comparison: Comparison) -> float | None:

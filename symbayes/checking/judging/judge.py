@@ -41,6 +41,8 @@ class Judge(Weigher):
                     ruling = self._rule(claim)
                 except _OBSTACLES as obstacle:
                     ruling = Ruling("undecided", (wording.about_obstacle(obstacle),))
+            if claim.spoken and ruling.verdict == "undecided":
+                continue
             slips += ruling.verdict == "wrong"
             if slips == beating:
                 return None
@@ -49,7 +51,7 @@ class Judge(Weigher):
                 self.record(claim, ruling)
             if ruling.verdict == "wrong":
                 with self._spending(limits.REPAIR_EFFORT), suppress(*_OBSTACLES):
-                    explain(claim, ruling, self)
+                    explain(claim, ruling, self, briefly=beating is not None)
             findings.append(finding_of(claim, ruling, self))
         has_model = bool(self.known.model_names or self.setting.laws)
         return Judgement(tuple(findings), self._result(), has_model)
@@ -69,8 +71,11 @@ class Judge(Weigher):
         final = [claim for claim in judged if self._is_named(claim.first)] or judged
         last = judged[-1] if forms.is_number(judged[-1].right.tree or t.Sym("?")) else final[-1]
         rulings = [self.rulings[claim] for claim in last.chain()]
+        said = [self.rulings[k] for k in judged if k.spoken and k.statement is last.statement]
         is_open = any(each.verdict in ("unread", "undecided") for each in rulings)
-        return last.line, False if rulings[0].slip else None if is_open else True
+        return last.line, False if any(
+            k.slip for k in (rulings[0], *said)
+        ) else None if is_open else True
 
     def _is_named(self, claim: Claim) -> bool:
         named = forms.quantities(forms.as_density(claim.head or t.ONE))
@@ -84,6 +89,9 @@ class Judge(Weigher):
         if claim.left.tree is None:
             return self._past_unread(claim, claim.left.obstacle)
         left, right = claim.trees
+        if claim.spoken:
+            tried = self.tried(claim, left)
+            return Ruling("undecided") if tried[0].is_unstated else self.weigh(claim, tried)
         if name_of(left) and right in (left, t.call("transpose", left)):
             return defines(name_of(left))  # y = (y_1, ..., y_n)ᵀ
         if claim in self.setting.laws:

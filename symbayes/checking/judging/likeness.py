@@ -30,7 +30,7 @@ class Likeness:
         return self._forms[id(node)]
 
     def form(self, node: Node) -> int:
-        """The same for formulas that differ only in brackets, signs of product or order of terms."""
+        """The same whatever the brackets, the signs of product and the order of terms."""
         return self._measured(node)[0]
 
     def size(self, node: Node) -> int:

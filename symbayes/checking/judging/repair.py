@@ -57,13 +57,14 @@ Priced = tuple[float, Repair]
 
 
 class Search:
-    def __init__(self, comparison: Comparison, stock: Stock) -> None:
+    def __init__(self, comparison: Comparison, stock: Stock, seen: set[str]) -> None:
+        """`seen` are the names that the work has used so far."""
+        self.unseen = comparison.scene.definitions.keys() - seen
         self.comparison, self.scene, self.stock = comparison, comparison.scene, stock
         self.right, self.valued = comparison.usual, False
         self.varying = self.scene.world.names(t.Array(comparison.terms.varying))
         both = self.scene.world.names(t.Array((comparison.left, self.right)))
         self.absent = set(self.scene.joint.named("unknown")) - both
-        self.used = t.free_names(t.Array((comparison.left, self.right)))
 
     def find(
         self, readings: Sequence[Node], editable: Sequence[str], loosening: float | None
@@ -109,6 +110,7 @@ class Search:
         for target in others[len(readings) :]:
             yield _ACCEPTABLE, self._filled(target, edits.openings, stock.found)
         yield 2 * _ACCEPTABLE, self._filled(own, edits.replacements, stock.found)
+        yield np.inf, self._edited(own, edits.repeated_edits(self.right))
 
     def _cheapest(self, found: Iterable[Priced], best: Priced | None) -> Priced | None:
         """What a stage finds before its effort runs out is still confirmed."""
@@ -147,7 +149,11 @@ class Search:
     def _small(self, target: Target) -> Iterator[Priced]:
         self.sieve.keep([target.tree])
         yield from self._filled(target, edits.letters, lambda: self.stock.names)
-        for edit in edits.small_edits(_small_first(target.tree), self.stock.has_matrices):
+        small = edits.small_edits(_small_first(target.tree), self.stock.has_matrices)
+        yield from self._edited(target, small)
+
+    def _edited(self, target: Target, changes: Iterable[Edit]) -> Iterator[Priced]:
+        for edit in changes:
             if self._passing(target, edit.applied()).any():
                 yield self._priced(target, edit)
 
@@ -190,10 +196,11 @@ class Search:
         cost += likeness.length(candidate) - likeness.length(target.tree)
         if edit.kind == "replaced":
             cost += _ACCEPTABLE + likeness.length(edit.spot.node)
-        new = t.free_names(edit.new) - self.used - t.free_names(target.tree)
-        cost += _NEW_NAME * len(new & self.scene.definitions.keys()) + edit.oddness
+        cost += edit.oddness + _NEW_NAME * len(t.free_names(edit.new) & self.unseen)
         cost += _IDLE_STEP * len(self.scene.world.names(candidate) & self.absent)
         cost += _IDLE_STEP * (likeness.form(candidate) == likeness.form(self.comparison.left))
+        if any(getattr(node, "name", "") == "indicator" for node in t.walk(edit.piece or t.ONE)):
+            cost += _IDLE_STEP * (not self.comparison.edged)
         if edit.piece and self.comparison.terms.relation == PROPORTIONAL:
             names = map(self.scene.world.names, forms.factors(edit.piece))
             cost += _IDLE_CONSTANT * (len({self.varying.isdisjoint(k) for k in names}) > 1)

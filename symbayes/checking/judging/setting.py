@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from symbayes.checking.computing.cast import Fact
-from symbayes.checking.computing.evaluator import Definition, Effort
+from symbayes.checking.computing.effort import Effort
+from symbayes.checking.computing.evaluator import Definition
 from symbayes.checking.computing.inverse import isolate
 from symbayes.checking.computing.joint import Condition, Joint, joint_of, name_of
 from symbayes.checking.computing.scene import Scene
@@ -45,7 +46,8 @@ class Setting:
 
 def prepare(work: Work, model: Model | None) -> Setting:
     known = work.vocabulary
-    claims, hypotheses = link_claims(work)
+    every, hypotheses = link_claims(work)
+    claims = [claim for claim in every if not claim.spoken]
     stater = Stater(joint_of(model) if model else Joint(), known)
     stated, derived = _state_laws(claims, stater)
     lengths = {
@@ -98,6 +100,7 @@ def prepare(work: Work, model: Model | None) -> Setting:
         if model
         else ()
     )
+    trees += [claim.trees[1] for claim in every if claim.spoken]
     cast = cast_of(
         world, [*trees, *tests, *hypotheses.values(), *(fact.left for fact in facts)], known, model
     )
@@ -109,7 +112,7 @@ def prepare(work: Work, model: Model | None) -> Setting:
     named = {name: law for name, law in laws.items() if isinstance(law, t.Named)}
     return Setting(
         work,
-        claims,
+        every,
         scene,
         stated,
         definer.sources,

@@ -364,6 +364,8 @@ class Stater:
             else test
             for test in own[:1]
         ]
+        if Condition(t.relate(t.Pow(element, t.TWO), ">", t.ZERO)) in self.conditions:
+            own = own or [t.relate(element, ">", t.ZERO)]  # the root of a variance
         required = any(name in t.free_names(test) for test, _ in self.conditions)
         self.conditions += simple_conditions(own or ([] if required else guessed), plates)
 

@@ -142,7 +142,13 @@ def _product(factor: Node, plate: t.Range) -> Node:
     def total(node: Node) -> Node:
         if isinstance(node, t.Neg):
             return t.Neg(total(node.operand))
-        return t.Big("sum", node, plate) if varies(node) else t.Mul((plate.upper, node))
+        own = t.multiply(filter(varies, forms.factors(node)))
+        rest = [k for k in forms.factors(node) if not varies(k)]
+        above = t.multiply(k for k in rest if not isinstance(k, t.Div))
+        below = t.multiply(k.bottom for k in rest if isinstance(k, t.Div))
+        above = t.multiply((plate.upper, above)) if own == t.ONE else above
+        sums = [t.Big("sum", own, plate)] * (own != t.ONE)
+        return t.multiply((above if below == t.ONE else t.Div(above, below), *sums))
 
     match factor:
         case t.Div(top, bottom) if top == t.ONE:

@@ -43,6 +43,8 @@ class Weigher(Ledger):
         head, (left, right) = claim.head or t.ONE, claim.trees
         if claim.sign not in ("=", "approx") or forms.quantities(head) or forms.derivative_in(head):
             return []
+        if isinstance(getattr(head, "operand", head), t.Derivative):
+            return []
         if forms.is_number(right) and cues.supposes(claim.prose):
             return []
         return self.equations.concerning(t.Array((left, right)), self.scene)
@@ -151,10 +153,9 @@ class Weigher(Ledger):
         reused = name_of(left) and name_of(left) not in scene.definitions and not wrong.at_root
         inline = not claim.statement.alone and not forms.quantities(posed.left)
         is_any = isinstance(left, t.Index) and isinstance(left.indices[0], t.Sym)
-        if is_any and inline and forms.is_number(right) and not claim.previous:
-            # "For i = 1..n and y_i = 0" picks out some elements.
-            if cues.qualifies(claim.prose) or cues.supposes(claim.prose):
-                return ruled("definition", "definition.case")
+        picks = is_any and (cues.qualifies(claim.prose) or cues.supposes(claim.prose))
+        if picks and inline and forms.is_number(right) and not claim.previous:
+            return ruled("definition", "definition.case")  # "For i = 1..n and y_i = 0"
         if claim.doubtful or (opens and (reused or (inline and cues.supposes(claim.prose)))):
             return ruled("undecided", "undecided.not-a-claim", first)
         if self._is_in_example(claim) and not self._is_trusted(first, None):

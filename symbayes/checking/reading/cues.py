@@ -126,6 +126,24 @@ def named_quantity(prose: str) -> str | None:
     return role_of(found[-1][0]) if found else None
 
 
+def stated_quantity(prose: str) -> str | None:
+    """What "the posterior mean is" says the next formula is, unless the sentence qualifies it."""
+    sentence = re.split(r"[.。!?;；]\s|。", prose)[-1]
+    verb = re.search(
+        r"(?:\b(?:is|equals)(?: an?| then| therefore| thus)?|为|是|服从)[\s:：]*$", sentence
+    )
+    if not verb or _has(
+        r"\b(?:if|when|for|as|with|under|had|of|that)\b|[若当如假设]|的(?!后验)", sentence
+    ):
+        return None
+    role = named_quantity(sentence[: verb.start()]) or ""
+    owned = _has(
+        r"(?:conditional|marginal|predictive|approximate|条件|边[际缘]|近似|\$的)\s*(?:posterior|后验)",
+        sentence,
+    )
+    return role if role.startswith("posterior") and not owned else None
+
+
 def parameterisations(prose: str) -> dict[str, set[str]]:
     """The ways of writing a family, other than the usual one, that the work speaks of."""
     spoken: dict[str, set[str]] = {}

@@ -55,6 +55,10 @@ class Factors(Scripts):
     @abstractmethod
     def subscripted(self, node: Node) -> Node: ...
 
+    def argument(self) -> Node:
+        with self.bracket():
+            return self.statement()
+
     def exponent(self) -> Node:
         if self.sees("open", "group"):
             inside = [token.text for token in self.content()]
@@ -190,6 +194,9 @@ class Factors(Scripts):
         if any(k.kind == "sign" or (k.kind == "op" and k.text in (",", "|", ";")) for k in outer):
             return True
         free = letter not in self.hints.variables
+        is_side = start == 0 and self.pairs.get(self.at) == len(self.tokens) - 1
+        if letter in words.DECISIONS and is_side and self._holds_one_name():
+            return True
         if letter == "Gamma" or (len(letter) > 1 and letter in words.SUMMARIES and free):
             return True
         if (
@@ -203,11 +210,7 @@ class Factors(Scripts):
         if letter in _SPECIAL_LETTERS and (free or name.font == "board") and name.mark != "star":
             return not name.label or letter == "E"
         plain = free or (letter == "pi" and not any(k.text in ("+", "-") for k in outer))
-        if (
-            ((letter in ("p", "pi", "f") and plain) or letter in words.DECISIONS)
-            and start == 0
-            and self.pairs.get(self.at) == len(self.tokens) - 1
-        ):
+        if letter in ("p", "pi", "f") and plain and is_side:
             return True
         declared = letter in self.hints.functions or bool(words.role_of(letter))
         if (

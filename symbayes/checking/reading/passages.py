@@ -49,6 +49,8 @@ _LAW_IN_PROSE = re.compile(
     r"(\\sim|~)[ ]*\$[ ~]*([A-Z][\w-]{0,30})[ ]*\$?(\((?:[^()\n]|\([^()\n]{0,80}\)){0,200}\))\$?"
 )
 _MARKER = re.compile(r"^(?:\s*(?:[>#]+|[-*•](?= .*[=∝~≈])|\(?\d{1,2}[.)](?= )|\([a-z]\)(?= ))\s)+")
+_ITEM_NUMBER = re.compile(r"(?m)^[ \t]*[(（](\d{1,2})[)）](?=[^\W\d_])")
+"""Chinese sets no space after it."""
 _RELATION = re.compile(r"[=∝≈∼]|\\(?:propto|approx|sim)\b")
 _PROSE_MARKUP = re.compile(r"\\[A-Za-z]+\*?(?:\[[^\]\n]{0,200}\])?|\*\*|[{}`]|&nbsp;")
 _SETTINGS = re.compile(r"\\(?:\w*set\w*|label|includegraphics|usepackage|ref|eqref|cite)\b.*")
@@ -94,6 +96,7 @@ def _mathematical_part(work: str) -> str:
     for entity, sign in (("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&")):
         text = text.replace(entity, sign)
     text = re.sub(r"(?m)^(?:> ?)+(?![=\d])", "", text)
+    text = _ITEM_NUMBER.sub(r"(\1) ", text)
     return _LAW_IN_PROSE.sub(_law_in_mathematics, text)
 
 

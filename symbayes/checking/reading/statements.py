@@ -244,8 +244,18 @@ def _subject_length(pieces: list[Piece], k: int) -> int:
             piece.tokens[j][:2] == ("op", "|") for j in top_level(piece.tokens)
         )
         if piece.signs and not conditioned:
-            return 0 if piece.has(words.CLAIM_SIGNS) else count
+            is_claim = piece.has(words.CLAIM_SIGNS)
+            return 0 if is_claim and not _unpacks(pieces[k : k + 2 * count + 1]) else count
     return 0
+
+
+def _unpacks(pieces: list[Piece]) -> bool:
+    """`a, b = 2, 5`."""
+    values = pieces[len(pieces) // 2 + 1 :]
+    listed = all(
+        k.after == "comma" and not k.signs and k.tokens[-1].kind == "number" for k in values
+    )
+    return listed and bool(values) and pieces[len(pieces) // 2].has(("=",))
 
 
 def _mask_given_values(piece: Piece) -> None:

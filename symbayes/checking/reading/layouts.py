@@ -1,0 +1,97 @@
+"""The grammar of what is set out in two dimensions: cases, matrices, braces and C_n^x."""
+
+from __future__ import annotations
+
+from symbayes.checking.reading import words
+from symbayes.checking.reading.factors import Factors
+from symbayes.checking.reading.raw import DOTS, Unread
+from symbayes.formula import tree as t
+from symbayes.formula.tree import Node
+
+
+class Layouts(Factors):
+    def at_combination(self) -> bool:
+        if not self.sees("name", "C") or not self.sees("op", "_", "^", ahead=1):
+            return self.sees("op", "^", "_") and self.sees("name", "C", ahead=4)
+        second = self.pairs.get(self.at + 2, self.at + 2) + 1
+        both = second < self.end and {self.tokens[second].text, self.peek(1).text} == {"_", "^"}
+        return both and not self.hints.has_matrices and "C_" not in self.hints.variables
+
+    def combination(self) -> Node:
+        """C_n^x as Chinese books write it, or ⁿC_x."""
+        scripts: list[tuple[str, Node]] = []
+        in_front = self.take("name", "C")
+        while len(scripts) < 2:
+            self.take("name", "C")
+            mark = self.take("op", "_", "^")
+            if mark is None:
+                raise self.fail()
+            scripts.append((mark.text, self.exponent()))
+        if in_front:
+            swapped = bool(self.choose(2))
+            scripts.sort(key=lambda script: (script[0] == "^") != swapped)
+        return t.call("binomial", *(script for _, script in scripts))
+
+    def braced(self) -> Node:
+        body = t.Group(self.argument())
+        if not self.take("op", "_", "^"):
+            return body
+        start = self.at
+        inside = self.content()
+        defining = inside[:1] and inside[0].kind == "sign"
+        try:
+            with self.bracket():
+                self.at += bool(defining)
+                label = self.name()
+                label = t.Pow(label, self.exponent()) if self.take("op", "^") else label
+        except Unread:
+            self.at = self.pairs.get(start, start) + 1
+            return body
+        lettered = inside[bool(defining)].kind in ("name", "command")
+        return t.Brace(body.body, label) if lettered else body
+
+    def cases(self) -> Node:
+        rows: list[tuple[Node, Node | None]] = []
+        with self.bracket():
+            for start, end in self.separated("row"):
+                self.at = start
+                if start < end:
+                    with self.within(end, end):
+                        rows.append(self._case())
+            self.at = self.end
+        result: Node = t.ZERO
+        for value, condition in reversed(rows):
+            result = value if condition is None else t.call("if", condition, value, result)
+        return result
+
+    def _case(self) -> tuple[Node, Node | None]:
+        value, conditions = self.sum(), []
+        otherwise = False
+        while self.at < self.end:
+            token = self.peek()
+            if token.kind in ("text", "break") or token.text in (",", ".", ";", "colon"):
+                otherwise = otherwise or bool(words.OTHERWISE.search(self.advance().text))
+            elif words.OTHERWISE.search(token.text):
+                otherwise, self.at = True, self.end
+            else:
+                conditions.append(self.statement())
+        if otherwise or not conditions:
+            return value, None
+        listed = DOTS in conditions or any(isinstance(each, t.Num) for each in conditions)
+        return value, t.ONE if listed else t.Call("and", tuple(conditions))
+
+    def matrix(self) -> Node:
+        rows: list[Node] = []
+        with self.bracket():
+            for start, end in self.separated("row"):
+                self.at = start
+                if start < end:
+                    with self.within(end, end):
+                        cells = [self.sum()]
+                        while self.take("break", "cell"):
+                            cells.append(self.sum())
+                    rows.append(t.Array(tuple(cells)) if len(cells) > 1 else cells[0])
+            self.at = self.end
+        if len(rows) == 2 and not self.hints.has_matrices and not isinstance(rows[0], t.Array):
+            return t.Array(tuple(rows)) if self.choose(2) else t.call("binomial", *rows)
+        return t.Array(tuple(rows))
