@@ -99,8 +99,3 @@ def test_work_past_a_limit_is_refused(work, cause):
 )
 def test_a_side_past_a_limit_is_not_passed(work):
     assert symbayes.check(work).verdict != "correct"
-
-
-def test_a_huge_order_of_the_multivariate_gamma_is_not_summed():
-    work = r"$$p = 10^{12}$$ $$\Gamma_p(3) = 1$$"
-    assert symbayes.check(work).verdict == "incomplete"

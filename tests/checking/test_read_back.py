@@ -44,3 +44,12 @@ def test_a_derivation_states_its_own_model():
 )
 def test_indices_raise_no_false_alarm(model):
     assert symbayes.check(symbayes.derive(model).render("latex"), model).verdict != "wrong"
+
+
+def test_a_letter_may_name_two_tables():
+    model = (
+        "dim(theta[d]) = K; dim(phi[k]) = V\n"
+        "theta[d] ~ Dirichlet(alpha), d = 1..M; phi[k] ~ Dirichlet(eta), k = 1..K\n"
+        "z[i] ~ Categorical(theta[doc[i]]), i = 1..n; w[i] ~ Categorical(phi[z[i]]), i = 1..n"
+    )
+    assert symbayes.check(symbayes.derive(model).render("latex"), model).verdict != "wrong"

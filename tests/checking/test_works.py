@@ -13,6 +13,7 @@ FILES = [
     HERE.parent / "cases/check-matrix.toml",
     HERE / "notation.toml",
     HERE / "slips.toml",
+    HERE / "homework.toml",
 ]
 CASES = {
     case["id"]: case for path in FILES for case in tomllib.loads(path.read_text("utf-8"))["case"]

@@ -175,7 +175,7 @@ class Evaluator(Truths):
             result = self.value(node, env)
         else:
             result = self._paid(self._steep(node, env))
-            if type(result) is Log and type(size := result.size) is np.float64:
+            if type(result) is Log and getattr(size := result.size, "shape", None) == ():
                 self.largest = abs(size) if self.largest < abs(size) < np.inf else self.largest
         return (
             result

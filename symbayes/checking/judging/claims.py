@@ -68,8 +68,9 @@ def link_claims(work: Work) -> tuple[list[Claim], dict[Node, Node]]:
     claims: list[Claim] = []
     hypotheses: dict[Node, Node] = {}
     standing: tuple[Side | None, Claim | None] = (None, None)
-    latest, label = standing, None
+    latest, label, diverted = standing, None, False
     for statement in work.statements:
+        diverted = diverted or (bool(claims) and cues.changes_the_model(statement.before))
         sides = list(statement.sides)
         trees = tuple(side.tree for side in sides if side.tree is not None)
         if label and statement.follows == "stop" and len(trees) == len(statement.signs) + 1 > 1:
@@ -96,7 +97,7 @@ def link_claims(work: Work) -> tuple[list[Claim], dict[Node, Node]]:
             doubtful = in_sentence and bool(statement.before.strip())
         else:
             left = sides.pop(0)
-            claims += _spoken(statement, left)
+            claims += [] if diverted else _spoken(statement, left)
         for sign, right in zip(statement.signs, sides, strict=True):
             claim = Claim(statement, left, sign, right, previous, doubtful, nearest)
             claims += [claim] * (sign in CLAIM_SIGNS)
@@ -121,6 +122,8 @@ def link_claims(work: Work) -> tuple[list[Claim], dict[Node, Node]]:
 def _spoken(statement: Statement, side: Side) -> list[Claim]:
     role, tree = cues.stated_quantity(statement.before), side.tree
     if not role or tree is None or name_of(tree) or quantities(as_density(tree)):
+        return []
+    if cues.goes_on(statement.after):
         return []
     is_law = isinstance(bare(tree), t.Named)
     if is_law != (role == "posterior") or not set(statement.signs) <= {"=", "approx"}:

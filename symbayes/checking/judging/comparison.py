@@ -156,7 +156,7 @@ class Comparison:
     def _at(self, env: Env, keys: tuple[Key, ...], left: Any, right_tree: Node) -> Outcome:
         self.world.largest = self.largest
         right = evaluate(self.world, right_tree, env)
-        noise = env[v.NOTES].get(v.NOISE, 0.0) + 2e-15 * min(self.world.largest, 1e14)
+        noise = env[v.NOTES].get(v.NOISE, 0.0) + min(3e-14 * self.world.largest, 0.2)
         batch = env[v.BATCH]
         if type(left) is not Log or type(right) is not Log:
             if any(

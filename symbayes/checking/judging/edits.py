@@ -72,6 +72,8 @@ def spots(
             continue
 
         def local(new: Node, k: int = k) -> Node:
+            if isinstance(node, t.Group) and isinstance(new, (t.Sym, t.Index)):
+                return new
             replaced = iter([*parts[:k], new, *parts[k + 1 :]])
             return t.map_children(node, lambda _: next(replaced))
 

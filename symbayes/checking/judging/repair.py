@@ -99,14 +99,14 @@ class Search:
         others = [Target(reading, _OTHER_READING) for reading in readings]
         others += [Target(self.scene.definitions[k].body, _IN_DEFINITION, k) for k in editable]
         if forms.is_number(self.right) and len(list(spots(self.right))) == 1:
-            yield -np.inf, self._number()
+            yield -np.inf, self._number(cost=0.0)
         else:
             yield -np.inf, self._small(own)
         yield _ACCEPTABLE, self._relation(loosening)
         yield _PLAUSIBLE, self._filled(own, edits.openings, stock.found)
         yield from ((_IN_DEFINITION, self._small(target)) for target in others)
         yield _IN_DEFINITION, self._filled(own, edits.openings, stock.built)
-        yield _ACCEPTABLE, self._number()
+        yield _ACCEPTABLE, self._number(_ACCEPTABLE)
         for target in others[len(readings) :]:
             yield _ACCEPTABLE, self._filled(target, edits.openings, stock.found)
         yield 2 * _ACCEPTABLE, self._filled(own, edits.replacements, stock.found)
@@ -218,7 +218,7 @@ class Search:
             if any(getattr(node, "name", "") == "log" for node in sides):
                 yield cost, Repair(self.right, relation=SHIFTED)
 
-    def _number(self) -> Iterator[Priced]:
+    def _number(self, cost: float) -> Iterator[Priced]:
         """A miscalculated number: the right one, as a fraction or to as many digits."""
         witness = self.witness
         if (
@@ -244,7 +244,7 @@ class Search:
         for number in ([t.number(fraction)] if exact and not digits else []) + [
             t.Neg(decimal) if value < 0 else decimal
         ]:
-            yield _ACCEPTABLE, Repair(number, Edit("value", next(spots(self.right)), number))
+            yield cost, Repair(number, Edit("value", next(spots(self.right)), number))
 
 
 def _small_first(tree: Node) -> list[Spot]:

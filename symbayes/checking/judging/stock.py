@@ -29,7 +29,7 @@ class Stock:
         self.comparison, self.scene, self.has_matrices = comparison, comparison.scene, has_matrices
         joint = self.scene.joint
         laws = [law.density for law in joint.laws if law.density]
-        laws += [stated.body for stated in joint.stated]
+        laws = [*map(_as_written, laws), *(stated.body for stated in joint.stated)]
         near = [comparison.left, *sources]
         defined = [each.body for each in self.scene.definitions.values()][: len(near)]
         spelled = [_spelled_out(tree) for tree in (*laws, *near) if _has(tree, t.Named)]
@@ -39,7 +39,10 @@ class Stock:
         self.names = self._names()
 
     def _distinct(self, pieces: Iterable[Node]) -> list[Node]:
-        return list({self.likeness.form(piece): piece for piece in pieces}.values())
+        first: dict[int, Node] = {}
+        for piece in pieces:
+            first.setdefault(self.likeness.form(piece), piece)
+        return list(first.values())
 
     def _names(self) -> list[Node]:
         scene = self.scene
@@ -106,6 +109,7 @@ class Stock:
             self._distinct(map(_unsigned, chain(own, self.names[:8], sums)))[:_PARTS_OF_BUILT]
             for own in ([k.base for k in powers], [k.exponent for k in powers])
         )
+        halves = [t.Div(name, t.TWO, inline=True) for name in self.names]
         unknowns = map(t.Sym, self.scene.joint.named("unknown")[:3])
         return self._distinct(
             [
@@ -113,6 +117,7 @@ class Stock:
                 *(t.call(name, k) for k in exponents + bases for name in ("Gamma", "factorial")),
                 *(t.call(name, k) for k in bases for name in ("log", "sqrt")),
                 *(t.call("exp", t.Neg(t.Mul((k, each)))) for each in unknowns for k in bases),
+                *(t.call("exp", t.Neg(k)) for k in (*bases, *halves)),
                 *(t.Mul(pair) for pair in combinations(self.names[:12], 2)),
                 *(t.Div(top, bottom) for top in self.names[:12] for bottom in (t.TWO, *bases[:12])),
             ]
@@ -175,4 +180,14 @@ def _spelled_out(density: Node) -> Node:
         arguments = dict(zip(family.parameters, node.args, strict=False))
         return family.formula(family.density, arguments, node.at or t.Sym("#at"))
 
-    return forms.rewrite(density, formula)
+    return _as_written(forms.rewrite(density, formula))
+
+
+def _as_written(tree: Node) -> Node:
+    """A model's inv(A) and det(A) are a work's A⁻¹ and |A|."""
+    match tree := t.map_children(tree, _as_written):
+        case t.Call("inv", (matrix,)):
+            return t.Pow(matrix, t.Neg(t.ONE))
+        case t.Call("det", args):
+            return t.Call("abs", args)
+    return tree

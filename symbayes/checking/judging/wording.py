@@ -138,6 +138,8 @@ def _about_edit(edit: Edit) -> Phrase:
         and (not spot.fills_part or spot.node == t.ONE)
     ):
         old, new = (printable(spot.around(node)) for node in (spot.node, edit.new))
+    if isinstance(old, t.Named) and isinstance(new, t.Named) and old.at == new.at:
+        old, new = replace(old, at=None), replace(new, at=None)
     short = sum(1 for _ in t.walk(old)) <= _LONGEST_QUOTED
     where: Inline = say(f"check.part.{spot.part}") if spot.part else ""
     if edit.piece is not None:

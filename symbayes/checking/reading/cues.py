@@ -144,6 +144,23 @@ def stated_quantity(prose: str) -> str | None:
     return role if role.startswith("posterior") and not owned else None
 
 
+def goes_on(after: str) -> bool:
+    """Whether the words after a formula make it only a part of what is said."""
+    return _has(
+        r"^\s*(?:(?:times|plus|minus|over|divided|multiplied|less|more|(?:high|low|larg|small|great)er|"
+        r"of|if|when|for|under|only|above|below|away)\b|[倍乘除加减的与和时当])",
+        after,
+    )
+
+
+def changes_the_model(prose: str) -> bool:
+    return _has(
+        r"\b(?:instead|another|different|alternativ\w+|example|special case|limit)\b|[改另例]|极限|"
+        r"\b(?:with|under|for|use|using|take|taking)\b[^.]{0,30}\bprior\b|[取用][^。]{0,12}先验",
+        prose,
+    )
+
+
 def parameterisations(prose: str) -> dict[str, set[str]]:
     """The ways of writing a family, other than the usual one, that the work speaks of."""
     spoken: dict[str, set[str]] = {}
