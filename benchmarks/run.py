@@ -11,12 +11,13 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import sympy
 from sympy.core.cache import clear_cache
-from timing import fresh, in_process, side_by_side
+from timing import fresh, side_by_side
 
 import symbayes
 
@@ -106,29 +107,37 @@ def cold() -> Iterator[Row]:
 
 
 def data() -> Iterator[Row]:
-    model, values = (
-        "theta ~ N(0, 9); x[i] ~ N(theta, 4)" + PLATE,
-        np.random.default_rng(0).normal(1, 2, 10**7),
-    )
+    random, size = np.random.default_rng(0), 10**7
+    values, times = random.normal(1, 2, size), random.gamma(2, 2, size)
+    normal = "u ~ N(0, 9); x[i] ~ N(u, 4)"
+    conjugate = {
+        normal: values,
+        "v ~ InverseGamma(2, 2); u ~ N(0, v); x[i] ~ N(u, v)": values,
+        "u ~ Gamma(2, 2); x[i] ~ Gamma(2, u)": times,
+        "u ~ N(0, 9); x[i] ~ LogNormal(u, var=2)": times,
+        "u ~ Pareto(1, 2); x[i] ~ Uniform(0, u)": times,
+        "u ~ Gamma(2, 2); x[i] ~ Poisson(u)": random.poisson(4000, size),
+        "u ~ Beta(2, 2); x[i] ~ Bernoulli(u)": random.integers(0, 2, size),
+    }
 
-    def added(many, few) -> float:
-        return in_process(lambda: symbayes.derive(model, many)) - in_process(
-            lambda: symbayes.derive(model, few)
-        )
+    def added(model, many, few, baseline) -> float:
+        derivations = (partial(symbayes.derive, model + PLATE, given) for given in (many, few))
+        long, short, bare = side_by_side(*derivations, baseline, repeats=5)
+        return (long - short) / bare
 
-    bare = in_process(lambda: (values.mean(), values.var()))
-    yield (
-        "What 10⁷ observations add",
-        "NumPy's mean and variance",
-        added({"x": values}, {"x": values[:1000]}) / bare,
-        "≤ 3",
-    )
+    ratios = [
+        added(model, {"x": x}, {"x": x[:1000]}, lambda x=x: (x.mean(), x.var()))
+        for model, x in conjugate.items()
+    ]
+    for name, pick in (("median", statistics.median), ("worst", max)):
+        work = f"What 10⁷ observations add, {name} of seven models"
+        yield work, "NumPy's mean and variance", pick(ratios), "≤ 3"
     with tempfile.TemporaryDirectory() as folder:
         long, short = Path(folder, "long.csv"), Path(folder, "short.csv")
         for path, rows in ((long, 10**6), (short, 1000)):
             np.savetxt(path, values[:rows], fmt="%.6f", header="x", comments="")
-        bare = in_process(lambda: np.loadtxt(long, skiprows=1, delimiter=","))
-        yield "What a CSV of 10⁶ rows adds", "`numpy.loadtxt`", added(long, short) / bare, "≤ 2"
+        ratio = added(normal, long, short, partial(np.loadtxt, long, skiprows=1, delimiter=","))
+        yield "What a CSV of 10⁶ rows adds", "`numpy.loadtxt`", ratio, "≤ 2"
 
 
 def exploring() -> Iterator[Row]:
@@ -141,19 +150,28 @@ def exploring() -> Iterator[Row]:
         slowest / baseline,
         "≤ 10",
     )
+
+
+def numeric() -> Iterator[Row]:
+    baseline, random = fresh("-c", "import sympy"), np.random.default_rng(0)
+    models = {
+        "u ~ N(0, 9); x[i] ~ Cauchy(u, 1)": random.standard_cauchy,
+        "u ~ N(0, 9); x[i] ~ Logistic(u, 1)": partial(random.logistic, 0, 1),
+        "u ~ N(0, 9); x[i] ~ Laplace(u, 1)": partial(random.laplace, 0, 1),
+        "u ~ Gamma(2, 1); x[i] ~ Weibull(u, 1)": partial(random.weibull, 2),
+        "u ~ Gamma(2, 1); x[i] ~ StudentT(u, 0, 1)": partial(random.standard_t, 4),
+    }
     with tempfile.TemporaryDirectory() as folder:
-        path, model = Path(folder, "x.csv"), "u ~ N(0, 9); x[i] ~ Cauchy(u, 1)" + PLATE
-        for power, target in ((4, "≤ 10"), (5, "")):
-            np.savetxt(
-                path, np.random.default_rng(0).standard_cauchy(10**power), header="x", comments=""
-            )
-            ratio = fresh(*command, "derive", model, "--data", str(path), repeats=2) / baseline
-            yield (
-                f"Numeric posterior, {10**power:,} Cauchy observations",
-                "`import sympy`",
-                ratio,
-                target,
-            )
+        path = str(Path(folder, "x.csv"))
+        for size, target in ((10**4, "≤ 10"), (10**5, "")):
+            times = []
+            for model, draws in models.items():
+                np.savetxt(path, draws(size), header="x", comments="")
+                command = ("-m", "symbayes", "derive", model + PLATE, "--data", path)
+                times.append(fresh(*command, repeats=2))
+            for name, pick in (("median", statistics.median), ("worst", max)):
+                work = f"Numeric posterior on {size:,} observations, {name} of five models"
+                yield work, "`import sympy`", pick(times) / baseline, target
 
 
 def formats() -> Iterator[Row]:
@@ -166,7 +184,7 @@ def formats() -> Iterator[Row]:
         yield f"Cold command, with numbers, as {format}", "`import sympy`", ratio, ""
 
 
-TABLES = {"warm": warm, "cold": cold, "data": data, "exploring": exploring, "formats": formats}
+TABLES = {table.__name__: table for table in (warm, cold, data, exploring, numeric, formats)}
 SCRIPTS = ("checking", "conditionals", "regression", "notes")
 
 

@@ -73,5 +73,6 @@ def evaluate_array(tree: Node, env: Env, grid: Mapping[str, Array]) -> Array:
 
 
 def log_evaluate_array(tree: Node, env: Env, grid: Mapping[str, Array]) -> Array:
-    """The logarithm of the same, without overflow or underflow on the way."""
-    return Formula(tree, env, grid).logs({k: rounded_points(v) for k, v in grid.items()})
+    """The logarithm of the same, closely enough to draw, and without overflow on the way."""
+    points = {name: Anchored(np.asarray(values, dtype=float)) for name, values in grid.items()}
+    return Formula(tree, env, grid).logs(points)
