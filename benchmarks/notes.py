@@ -1,11 +1,22 @@
-"""Notes with 30 models, in each format, against `import sympy`: python benchmarks/notes.py"""
+"""Each command in each format, at a usual size and ten times that: python benchmarks/notes.py"""
 
+import os
+import shutil
+import subprocess
+import sys
 import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
 from timing import fresh
 
+FORMATS = {
+    "text": "out.txt",
+    "latex": "out.tex",
+    "markdown": "out.md",
+    "html": "out.html",
+    "beamer": "out.tex",
+} | ({"pdf": "out.pdf"} if shutil.which("pdflatex") else {})
 # Each is derived symbolically and with its values, so half of the models have figures.
 PAIRS = [
     ("theta ~ Beta(a, b); x ~ Binomial(n, theta)", "a = 2; b = 2; n = 10; x = 7"),
@@ -23,18 +34,38 @@ def source(count: int) -> str:
     return "".join(f"Some prose.\n\n```bayes\n{model}\n```\n\n" for model in islice(models, count))
 
 
+def counts(size: int, prior: str = "") -> str:
+    return f"{prior}x[i] ~ Poisson(theta), i = 1..n; x = {[k % 7 for k in range(size)]}"
+
+
+def cost(*arguments: str) -> tuple[float, float]:
+    """The CPU seconds and peak megabytes of one command, TeX included."""
+    process = subprocess.Popen([sys.executable, "-m", "symbayes", *arguments])
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"symbayes {arguments[0]} failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
 def main() -> None:
     baseline = fresh("-c", "import sympy")
-    print(f"import sympy: {baseline:.2f} s of CPU\n")
-    print("| Models | Format | Time / import sympy |\n| --- | --- | --- |")
-    runs = [(30, format) for format in ("latex", "markdown", "html", "beamer")] + [(300, "latex")]
+    print(f"Time over that of import sympy ({baseline:.2f} s of CPU), and peak memory\n")
+    print("| Work | " + " | ".join(FORMATS) + " |\n" + "| --- " * (1 + len(FORMATS)) + "|")
+    jobs = [
+        *(("derive", n, "counts", counts(n, "theta ~ Gamma(2, 1); ")) for n in (100, 1000)),
+        *(("explore", n, "counts", counts(n)) for n in (100, 1000)),
+        *(("notes", n, "models", source(n)) for n in (30, 300)),
+    ]
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "notes.md")
-        for count, format in runs:
-            path.write_text(source(count))
-            command = ("-m", "symbayes", "notes", str(path), "--format", format)
-            ratio = fresh(*command, repeats=1 + (count < 100)) / baseline
-            print(f"| {count} | {format} | {ratio:.1f} |", flush=True)
+        path = Path(folder, "source")
+        for command, size, unit, text in jobs:
+            path.write_text(text)
+            cells = []
+            for format, name in FORMATS.items():
+                words = command, str(path), "--format", format, "-o", str(Path(folder, name))
+                seconds, megabytes = min(cost(*words) for _ in range(1 if size == 300 else 2))
+                cells.append(f"{seconds / baseline:.1f}, {megabytes:.0f} MB")
+            print(f"| `{command}`, {size} {unit} | " + " | ".join(cells) + " |", flush=True)
 
 
 if __name__ == "__main__":

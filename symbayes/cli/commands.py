@@ -59,7 +59,7 @@ def notes(options: Namespace) -> int:
 
     target, format = _output(options, "", options.source)
     style, text = _style(options, format, target), source(options.source)
-    with _progress("Deriving models") as progress:
+    with _progress("Deriving models", then="Typesetting") as progress:
         content = build(text, format or None, options.lang, options.solutions, progress, **style)
     _write(content, target, style)
     return 0
@@ -130,8 +130,8 @@ def _style(options: Namespace, format: str, target: Path | None) -> dict[str, An
 
 
 @contextmanager
-def _progress(title: str) -> Iterator[Callable[[int, int], None] | None]:
-    """A bar on a terminal, which vanishes when the work is done."""
+def _progress(title: str, then: str = "") -> Iterator[Callable[[int, int], None] | None]:
+    """A bar on a terminal, and one for what comes `then`. They vanish when the work is done."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -140,4 +140,10 @@ def _progress(title: str) -> Iterator[Callable[[int, int], None] | None]:
 
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(title, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+        def advance(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+            if done == total and then:
+                bar.add_task(then, total=None)
+
+        yield advance

@@ -94,6 +94,7 @@ def _from_markdown(
     text: str, defaults: Defaults, progress: Progress | None, renderer: Renderer, fragment: bool
 ) -> str:
     from symbayes.notes.markdown_source import MarkdownSource
+    from symbayes.notes.markdown_to_slides import MarkdownToSlides
     from symbayes.notes.markdown_to_tex import MarkdownToTex
 
     source = MarkdownSource(text, defaults.folder)
@@ -103,6 +104,6 @@ def _from_markdown(
     if renderer.format == "html":
         body = source.html(worked, renderer)
     else:
-        converter = MarkdownToTex(source, worked, renderer)
-        body = converter.slides() if renderer.format == "beamer" else converter.article()
+        converter = MarkdownToSlides if renderer.format == "beamer" else MarkdownToTex
+        body = converter(source, worked, renderer).body()
     return body if fragment else renderer.page(body, source.title)

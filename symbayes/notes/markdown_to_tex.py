@@ -1,4 +1,4 @@
-"""A Markdown source as a LaTeX article or as slides."""
+"""A Markdown source as LaTeX."""
 
 from __future__ import annotations
 
@@ -8,17 +8,15 @@ from urllib.parse import unquote
 
 from markdown_it.tree import SyntaxTreeNode as Element
 
-from symbayes.errors import InputError
 from symbayes.explain.document import Table
 from symbayes.notes.contents import Content
 from symbayes.notes.markdown_source import DISPLAYS, MarkdownSource, without_comments
 from symbayes.notes.tex_source import END_OF_BLOCK, LIST_INDENT, tex_label
-from symbayes.render.heights import DISPLAY_GAPS, LINE, table_height, text_height
+from symbayes.render.heights import table_height
 from symbayes.render.latex_writer import escape_latex
 from symbayes.render.renderer import Renderer
-from symbayes.render.slides import Deck
 from symbayes.render.tables import fitted
-from symbayes.render.widths import math_height, math_width, prose_width
+from symbayes.render.widths import math_width, prose_width
 
 _HEADINGS = ("section", "subsection", "subsubsection", "paragraph")
 _WRAPPERS = {
@@ -30,8 +28,6 @@ _WRAPPERS = {
 _FIXED = {"softbreak": "\n", "hardbreak": "\\newline\n", "hr": "\\bigskip\n\n"}
 _OWN_DISPLAY = re.compile(r"\\begin\{(equation|align|alignat|gather|multline|flalign)\*?\}")
 _DRAWABLE = re.compile(r"[^%#{}\\]+\.(png|jpe?g|pdf)", re.IGNORECASE)
-_ENDS_SENTENCE = re.compile(r"[.。]\s*(\\end\{\w+\*?\}\s*)*$")
-_LONGEST_CODE = 14
 # Beamer refuses a deeper list, so its items join the list around it.
 _DEEPEST_LIST = 3
 
@@ -72,41 +68,8 @@ class MarkdownToTex:
         *leading, last = map(self.tex, passage)
         return "".join(text.removesuffix("\n") for text in leading) + last
 
-    def article(self) -> str:
+    def body(self) -> str:
         return self.opening() + "".join(map(self.joined, self.passages()))
-
-    def slides(self) -> str:
-        deck = Deck(self.renderer)
-        for passage in self.passages():
-            element = passage[0]
-            if element.type == "heading":
-                deck.start(self.inside(element), self.width(element))
-            elif element.type == "hr":
-                deck.turn()
-            elif element.type == "bayes":
-                content = self.contents[element.meta["turn"]]
-                deck.add_document(content.document, tex_label(content))
-            elif passage[1:]:
-                runs_on = not _ENDS_SENTENCE.search(passage[-1].content)
-                deck.add_text(self.joined(passage), sum(map(self.height, passage)), runs_on)
-            else:
-                for code, height in self.slide_pieces(element):
-                    deck.add_text(code, height, code.rstrip().endswith((":", "：")))
-        return self.opening() + deck.frames()
-
-    def slide_pieces(self, element: Element) -> list[tuple[str, float]]:
-        """The parts that may go on different slides, with their heights."""
-        if element.type.endswith("_list") and self.height(element) > 12:
-            items = enumerate(element.children)
-            return [(self.listed(element, [item], k), self.height(item) + 1) for k, item in items]
-        if element.type == "table":
-            return self.tables(element, 9)
-        if element.type in ("fence", "code_block"):
-            lines = element.content.splitlines()
-            parts = (lines[k : k + _LONGEST_CODE] for k in range(0, len(lines), _LONGEST_CODE))
-            return [(_code(part), self.code_height(part)) for part in parts]
-        code = self.tex(element)
-        return [(code, self.height(element))] if code.strip() else []
 
     def inside(self, element: Element) -> str:
         return "".join(map(self.tex, element.children))
@@ -137,7 +100,7 @@ class MarkdownToTex:
         return rf"\texttt{{{_literal(element.content)}}}"
 
     def on_fence(self, element: Element) -> str:
-        return _code(element.content.splitlines())
+        return code_lines(element.content.splitlines())
 
     on_code_block = on_fence
 
@@ -218,9 +181,6 @@ class MarkdownToTex:
 
     def on_bayes(self, element: Element) -> str:
         content = self.contents[element.meta["turn"]]
-        if self.renderer.format == "beamer":
-            fix = "Take it out of the list or quotation: it makes its own slides."
-            raise InputError("this bayes block is nested", fix, line=element.meta["block"].line - 1)
         depth = min(2, max(0, element.meta["level"] - self.top_level + 1))
         within = self.renderer.indented(LIST_INDENT * element.level)
         return within.body(content.document, depth, tex_label(content)) + f"{END_OF_BLOCK}\n\n"
@@ -236,29 +196,12 @@ class MarkdownToTex:
             return 0
         return prose_width(element.content or " ") * (1.2 if element.type == "code_inline" else 1)
 
-    def code_height(self, lines: list[str]) -> float:
-        return 1.5 + LINE * sum(1 + len(line) // (2 * self.renderer.room) for line in lines)
-
-    def height(self, element: Element, indent: float = 0) -> float:
-        if element.type in DISPLAYS:
-            return DISPLAY_GAPS + sum(map(math_height, re.split(r"\\\\|\\cr\b", element.content)))
-        if element.type in ("fence", "code_block"):
-            return self.code_height(element.content.splitlines())
-        if element.type == "image":
-            return 17
-        if element.type == "footnote_ref" and not element.meta["subId"]:
-            return self.height(self.footnotes[element.meta["id"]]) + 0.5
-        inner = sum(self.height(child, indent + 1.2 * element.block) for child in element.children)
-        if element.type in ("inline", "html_block"):
-            return inner + text_height(self.width(element), self.renderer.room - indent + 1.2)
-        return inner + 0.6 * element.type.endswith("_list")
-
 
 def _literal(code: str) -> str:
     return re.sub(r"-(?=-)", "-{}", "".join(map(escape_latex, code)))
 
 
-def _code(lines: list[str]) -> str:
+def code_lines(lines: list[str]) -> str:
     """Code without a verbatim environment, which could neither wrap nor stand in a frame."""
     rows = (r"\mbox{}" + _literal(line.expandtabs()).replace(" ", "\\ ") for line in lines)
     return "\\begin{flushleft}\\small\\ttfamily\n" + "\\\\\n".join(rows) + "\n\\end{flushleft}\n"

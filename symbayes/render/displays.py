@@ -46,7 +46,7 @@ class Layout:
         rights = [self.right_side(claim) for claim in claims]
         widths = list(map(self.width, rights))
         margin, lines = self.width(left), []
-        if margin > 0.3 * self.room and margin + max(widths, default=0) > self.room:
+        if self.crowds(margin, max(widths, default=0)):
             lines, left, margin = self.hung("", "", chain.left, 0), "", 0
         used, on_one_line = self.room, margin + sum(widths) < 0.85 * self.room
         for claim, right, width in zip(claims, rights, widths, strict=True):
@@ -64,6 +64,10 @@ class Layout:
                 lines[-1], used = lines[-1]._replace(reason=claim.reason), self.room
             left = ""
         return _closed(lines or [Line((left,))], closing)
+
+    def crowds(self, margin: float, width: float) -> bool:
+        """Whether a left side takes so much room that it is better on a line of its own."""
+        return margin > 0.15 * self.room and margin + width > self.room
 
     def right_side(self, claim: _Claim) -> str:
         return claim.sign + self.printer.text(claim.right)
@@ -156,7 +160,10 @@ class Layout:
         margin = max((self.width(group[0].left) for group in groups), default=0)
         lines: list[Line] = []
         for claim, *conditions in groups:
-            lines = _closed(lines, ",") + self.hung(claim.left, claim.sign, claim.right, margin)
+            lines, left = _closed(lines, ","), claim.left
+            if len(groups) == 1 and self.crowds(margin, self.width(self.right_side(claim))):
+                lines, left, margin = [Line(("", left))], "", 0
+            lines += self.hung(left, claim.sign, claim.right, margin)
             for condition in conditions:
                 longer = lines[-1].extended(self.setter.between[0] + self.right_side(condition))
                 if margin + self.width(longer.cells[1]) + 3 * self.em <= self.room:

@@ -11,7 +11,7 @@ from symbayes.formula.tree import Neg, Node, Num, number
 from symbayes.render.drawing import Drawing, Mark, Point
 
 Measure = Callable[[Inline], float]
-_PLOT, _BELOW, _ABOVE, _LEGEND_ROW = 7.0, 2.7, 1.9, 1.4
+_PLOT, _BELOW, _ABOVE, _LEGEND_ROW = 7.0, 2.7, 2.0, 1.4
 _NARROWEST, _WIDEST, _GUTTER = 12.5, 25.0, 1.0
 _SERIES = 6
 # A bar wider than this has room for its probability above it.
@@ -24,13 +24,19 @@ def drawn(figure: Figure, room: float, measure: Measure) -> Drawing:
     across = math.ceil(len(figure.panels) / rows)
     each = min(room / across, _WIDEST)
     styles = curve_styles(figure)
-    marks, bottom = _legend(figure, styles, each * across, measure)
+    key, key_height = _legend(figure, styles, each * across, measure)
     height = _BELOW + _PLOT + _ABOVE
+    # The key goes right under the last row that needs it.
+    keyed = max((k // across for k, p in enumerate(figure.panels) if p.curves[1:]), default=0)
+    gap = 0.7 * (bool(key) and keyed < rows - 1)
+    marks = [mark.moved(0, height * (rows - 1 - keyed) + gap) for mark in key]
+    key_height += gap
     for k, panel in enumerate(figure.panels):
-        right, up = each * (k % across) + _GUTTER, bottom + height * (rows - 1 - k // across)
+        row, column = divmod(k, across)
+        up = height * (rows - 1 - row) + key_height * (row <= keyed) + _BELOW
         parts = _panel(panel, styles, each - 2 * _GUTTER, measure)
-        marks += [mark.moved(right, up + _BELOW) for mark in parts]
-    return Drawing(each * across, bottom + height * rows, marks)
+        marks += [mark.moved(each * column + _GUTTER, up) for mark in parts]
+    return Drawing(each * across, key_height + height * rows, marks)
 
 
 def label_of(curve: Curve) -> Inline:
