@@ -143,7 +143,12 @@ def _summary_row(paper: Paper, catalogue: Catalogue) -> dict[str, str]:
             if lines := sorted(
                 {each.line for each in judgement.findings if each.verdict in verdicts}
             ):
-                phrases.append(say(f"check.row.{key}", lines=tuple(map(str, lines))))
+                phrases.append(
+                    say(
+                        f"check.row.{key}" + "-many" * (len(lines) > 1),
+                        lines=tuple(map(str, lines)),
+                    )
+                )
         detail = _plain(catalogue, [*phrases, conclusion(judgement)[-1]])
     label = catalogue.plain(say(f"check.verdict.{paper.verdict}"))
     return {

@@ -27,3 +27,17 @@ def test_work(case):
     slips = set(case.get("wrong", []))
     assert slips <= flagged <= slips | set(case.get("may", []))
     assert result["verdict"] == case.get("verdict", "wrong" if slips else "correct")
+
+
+MODELLED = [
+    case
+    for case in tomllib.loads((HERE / "homework.toml").read_text("utf-8"))["case"]
+    if "model" in case
+]
+
+
+@pytest.mark.parametrize("case", MODELLED, ids=lambda case: case["id"])
+def test_no_false_alarm_without_the_model(case):
+    findings = symbayes.check(case["work"]).to_dict()["findings"]
+    flagged = {finding["line"] for finding in findings if finding["verdict"] == "wrong"}
+    assert flagged <= set(case.get("wrong", []))

@@ -361,6 +361,8 @@ class Evaluator(Truths):
             return self.other(big, env).plain()
         terms = [(self.value(big.body, inner), weight) for inner, weight in self.bindings(big, env)]
         if big.op == "list":
+            if not terms:
+                raise Mismatch("index")
             return Plate([term for term, _ in terms])
         if big.op != "sum":
             return self.extreme(big.op, [v.scalar(term) for term, _ in terms] or [np.nan])

@@ -39,7 +39,7 @@ def has_steep_part(node: Node) -> bool:
 
 def has_integral(node: Node) -> bool:
     """One that diverges has no value, where Γ(0) has a reciprocal."""
-    return any(isinstance(part, t.Integral) for part in t.walk(node))
+    return any(isinstance(part, (t.Integral, t.Quantity)) for part in t.walk(node))
 
 
 def has_elements(big: t.Big) -> bool:

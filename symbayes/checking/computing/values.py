@@ -93,7 +93,7 @@ class Plate:
     def matrix(self) -> Matrix:
         if self.grouped:
             raise Unknowable("too-hard")
-        if not self.items or not any(map(is_array, self.items)):
+        if not any(map(is_array, self.items)):
             return Matrix(np.stack(np.broadcast_arrays(*self.items), axis=-1)[..., None])
         rows = [as_array(item) for item in self.items]
         if not all(isinstance(row, Matrix) for row in rows) or any(

@@ -62,7 +62,13 @@ def belief_that(
             or not forms.is_number(body)
             or _is_parameter(density, scene)
         ):
-            factors = [body, *(t.call("indicator", test) for test in tests)]
+            own = world.names(t.Array(density.of)) & set(scene.joint.named("unknown"))
+            ranges = [
+                k.test
+                for k in scene.joint.conditions
+                if not k.plates and world.names(k.test) == own
+            ]
+            factors = [body, *(t.call("indicator", test) for test in (*tests, *ranges))]
             for item in density.of:
                 if (
                     name_of(item) not in scene.joint.variables

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import TypeGuard
 
 from symbayes.checking.computing.cast import Cast
 from symbayes.checking.computing.joint import Condition, name_of, simple_conditions
@@ -176,6 +177,7 @@ def _wishes(nodes: list[Node], world: World) -> Iterator[Condition]:
             and not any(map(world.shapes.get, world.names(node)))
         ):
             family = family_of(node)
+            parts = [t.Add((*arg.terms, t.Neg(t.ONE))) for arg in node.args if _is_shape(arg, node)]
             tests = (
                 family.formula(text, dict(zip(family.parameters, node.args, strict=False)), node.at)
                 for text in (*family.requires, *[family.support] * bool(node.at))
@@ -191,7 +193,7 @@ def _wishes(nodes: list[Node], world: World) -> Iterator[Condition]:
         for part in map(forms.bare, parts):
             if (
                 isinstance(part, t.Add)
-                and len(list(t.walk(part))) < 14
+                and len(list(t.walk(part))) < 16
                 and any(isinstance(term, t.Neg) for term in part.terms)
             ):
                 elements = [
@@ -212,6 +214,15 @@ def _wishes(nodes: list[Node], world: World) -> Iterator[Condition]:
                     for name in map(name_of, law.elements)
                 }:
                     yield Condition(t.relate(part, ">", t.ZERO), tuple(plates[:1]))
+
+
+def _is_shape(argument: Node, law: t.Named) -> TypeGuard[t.Add]:
+    """A Beta's b + n - x is meant to be above 1, so that it has a mode."""
+    return (
+        law.family == "Beta"
+        and isinstance(argument, t.Add)
+        and any(isinstance(k, t.Neg) for k in argument.terms)
+    )
 
 
 def assumptions(work: Work, world: World) -> Iterator[Node]:

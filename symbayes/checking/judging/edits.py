@@ -214,14 +214,10 @@ def _times(spot: Spot, place: int | None, piece: Node) -> Edit:
 
 def _over(spot: Spot, piece: Node) -> Edit:
     node = getattr(spot.node, "operand", spot.node)
-    new = t.Div(node, piece)
-    return Edit(
-        "missing-factor",
-        spot,
-        new if node is spot.node else t.Neg(new),
-        t.Div(t.ONE, piece),
-        _oddness(spot),
-    )
+    new: Node = t.Div(node, piece)
+    oddness = _oddness(spot) + 2 * _ODD * (getattr(piece, "name", "") == "exp")
+    new = new if node is spot.node else t.Neg(new)
+    return Edit("missing-factor", spot, new, t.Div(t.ONE, piece), oddness)
 
 
 def _oddness(spot: Spot) -> float:
@@ -333,6 +329,8 @@ def _others(spot: Spot, has_matrices: bool) -> Iterator[Node]:
         case t.Add((first, second)):
             yield t.Mul((first, second))
     match node:
+        case t.Big("sum", t.Div(top, bottom), over) if over.index not in t.free_names(bottom):
+            yield t.Mul((bottom, replace(node, body=top)))
         case t.Call("max" | "min" as name):
             yield replace(node, name="min" if name == "max" else "max")
         case t.Call("log" | "exp" | "factorial" | "Gamma", (inner,)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -153,8 +154,14 @@ class Poser(Explicator):
     ) -> tuple[Node, Node, list[str]]:
         """The sides without their constants, and the relations that the sign may stand for."""
         shared = t.free_names(left) & t.free_names(right)
+        counts = [
+            Counter(k for k in t.walk(side) if isinstance(k, t.Sym)) for side in (left, right)
+        ]
+        repeated = {name for count in counts for name in count if count[name] > 1}
 
         def is_constant(node: Node, how: str) -> bool:
+            if isinstance(node, t.Sym) and node in repeated:
+                return False  # the K of K b^K
             return self._is_constant(node, how, claim) and (
                 how == forms.ADDED or name_of(node) not in shared
             )
@@ -223,7 +230,7 @@ class Poser(Explicator):
         within = tuple(
             test
             for test in claim.statement.conditions
-            if not forms.quantities(test) and world.names(test) & world.joint.variables.keys()
+            if not forms.quantities(test) and world.names(test) & {*world.joint.variables, *moving}
         )
         posterior = (
             density is not None
@@ -249,11 +256,15 @@ class Poser(Explicator):
             "support", claim.prose + claim.statement.after
         )
         strict = any(world.names(test) & moving for test in within) and posterior
+        lawless = {name_of(law.elements[0]) for law in world.joint.laws if not law.density}
         return Terms(
             relation,
             varying,
             within,
-            sign == "sim" and density is not None and all(map(world.is_plain, density.of)),
+            sign == "sim"
+            and density is not None
+            and all(map(world.is_plain, density.of))
+            and moving.isdisjoint(lawless),
             data_bound and (strict or not excused),
             self.exact,
             self.rounded,

@@ -193,7 +193,15 @@ class Search:
         candidate, likeness = edit.applied(), self.stock.likeness
         self.scene.effort.spend(likeness.size(candidate))
         cost = target.cost + _SLIPS.get(edit.kind, 0.0)
-        cost += likeness.length(candidate) - likeness.length(target.tree)
+        # Later lines that carry a slip make its part familiar, which must not protect it.
+        grown = likeness.size(edit.new) - likeness.size(edit.spot.node)
+        piece = (
+            edit.piece.bottom
+            if isinstance(edit.piece, t.Div) and edit.piece.top == t.ONE
+            else edit.piece
+        )
+        most = 1 + (likeness.length(piece) if piece and grown > 0 else max(grown, 0))
+        cost += min(likeness.length(candidate) - likeness.length(target.tree), most)
         if edit.kind == "replaced":
             cost += _ACCEPTABLE + likeness.length(edit.spot.node)
         cost += edit.oddness + _NEW_NAME * len(t.free_names(edit.new) & self.unseen)

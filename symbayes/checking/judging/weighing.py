@@ -12,6 +12,7 @@ from symbayes.checking.computing.values import Log, Mismatch, Unknowable
 from symbayes.checking.judging import forms, strangers, wording
 from symbayes.checking.judging.beliefs import belief_that
 from symbayes.checking.judging.claims import Claim
+from symbayes.checking.judging.guessing import looks_like_data
 from symbayes.checking.judging.ledger import Ledger
 from symbayes.checking.judging.posing import Posed
 from symbayes.checking.judging.rulings import Ruling, carried, defines, ruled, shown
@@ -200,7 +201,11 @@ class Weigher(Ledger):
         found = forms.quantities(tree)
         if any(each.role not in forms.DENSITIES for each in found):
             return False
-        names = set().union(*map(self.scene.world.names, found)) & self.scene.joint.variables.keys()
+        names = set().union(*map(self.scene.world.names, found))
+        others = {
+            name for name in names - self.scene.joint.variables.keys() if looks_like_data(name)
+        }
+        names = (names & self.scene.joint.variables.keys()) | (others - {"n"})
         return len(names) == 2 and not any(isinstance(node, t.Index) for node in t.walk(tree))
 
     def _has_value(self, tree: Node) -> bool:
