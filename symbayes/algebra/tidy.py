@@ -89,8 +89,24 @@ def _elementary(base: Expr, exponent: Expr) -> Power:
     return base, exponent
 
 
+def _numbers_together(powers: dict[Expr, Expr]) -> dict[Expr, Expr]:
+    """10^a·0.1^a is 1, and 6^n/3^n is 2^n."""
+    numbers: dict[Expr, Expr] = {}
+    others = []
+    for base, exponent in powers.items():
+        if not (base.is_Rational and base > 0) or exponent.is_Integer or is_half(exponent):
+            others.append((base, exponent))
+        elif -exponent in numbers:
+            numbers[-exponent] /= base
+        else:
+            numbers[exponent] = numbers.get(exponent, ONE) * base
+    return _gathered([*((base, exponent) for exponent, base in numbers.items()), *others])
+
+
 def tidy(product: Product) -> Product:
     powers = cancel_gammas(_gathered([_elementary(*power) for power in product.powers]))
+    if sum(base.is_Rational and not e.is_Integer for base, e in powers.items()) > 1:
+        powers = _numbers_together(powers)
     if _special(powers) > 1:
         powers = min((powers, _through_gammas(powers)), key=_special)
     roots = {b: e for b, e in powers.items() if is_half(e)}

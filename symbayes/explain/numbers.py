@@ -79,9 +79,8 @@ def as_written(value: Any) -> Any:
 
 def shown(value: Any, spread: float | None = None) -> t.Node:
     """For a table, which says that it rounds: no trailing zeros on what is exact."""
-    short = exact(
-        Fraction(repr(value)) if isinstance(value, float) and math.isfinite(value) else value
-    )
+    is_float = isinstance(value, float) and math.isfinite(value)
+    short = exact(Fraction(f"{value:.14g}") if is_float else value)
     plain = rounded(value, spread)
     is_decimal = short is not None and not any(isinstance(n, t.Div) for n in t.walk(short))
     return (

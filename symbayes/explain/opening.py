@@ -40,13 +40,20 @@ def opening(resolution: Resolution, desk: Desk) -> Section:
     blocks: list[Block] = [paragraph(_parts(model))]
     blocks += [Display(tuple(rows))] if rows else []
     events = tuple(event.condition for event in model.events)
-    assumed = tuple(map(_plainly, resolution.model.assumptions))
+    # A conjugate prior's constants have yet to be introduced.
+    later = resolution.model.names - model.names
+    assumed = tuple(
+        _plainly(c) for c in resolution.model.assumptions if not t.free_names(c) & later
+    )
+    parts = (part for d in draws if isinstance(d.law, MixtureLaw) for part in d.law.parts)
+    points = [part for part in parts if isinstance(part, FiniteLaw) and len(part.values) == 1]
     rules: dict[str, list[t.Node]] = {}
     for draw in draws:
         if isinstance(draw.law, RulePrior):
             rules.setdefault(draw.law.rule.lower(), []).append(draw.subject)
     notes = paragraph(
         desk.gloss(*rows),
+        *(say("opening.point", law=printed_law(p), point=p.values[0]) for p in points[:1]),
         *(say(f"opening.{rule}", unknown=tuple(subjects)) for rule, subjects in rules.items()),
         say("opening.events", events=events) if events else None,
         say("opening.assumed", conditions=assumed) if assumed else None,

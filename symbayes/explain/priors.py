@@ -12,10 +12,19 @@ from symbayes.algebra.product import Product, product_of
 from symbayes.algebra.support import support_of
 from symbayes.algebra.tidy import tidy
 from symbayes.explain.desk import Desk
-from symbayes.explain.document import Block, Display, Phrase, Section, Step, paragraph, say
+from symbayes.explain.document import (
+    Block,
+    Display,
+    Paragraph,
+    Phrase,
+    Section,
+    Step,
+    paragraph,
+    say,
+)
 from symbayes.explain.notation import family_name, integral
 from symbayes.explain.opening import density_name, support_statements, written_density
-from symbayes.explain.witnesses import density_of, density_on
+from symbayes.explain.witnesses import density_of, density_on, law_of
 from symbayes.formula import tree as t
 from symbayes.formula.symbolic import Expr, to_sympy
 from symbayes.inference.priors.exponential import Conjugate, Form
@@ -47,7 +56,8 @@ def prior_sections(resolution: Resolution, desk: Desk) -> Iterator[Section]:
         if blocks:
             is_prior = name in model.unknowns
             title = say("title.prior") if is_prior else say("title.normaliser", name=t.Sym(name))
-            yield Section("prior", title, tuple(blocks))
+            is_remark = len(blocks) == 1 and isinstance(blocks[0], Paragraph)
+            yield Section("prior", say("blank") if is_remark else title, tuple(blocks))
 
 
 def _statement(draw: Draw, body: t.Node, desk: Desk, sign: str = "propto") -> Display:
@@ -97,6 +107,8 @@ def _normalising(found: Normalising, draw: Draw, desk: Desk) -> Iterator[Block]:
         yield Display(((verifier.equation("normaliser", letter or whole, total),),))
         yield paragraph(desk.gloss(total), say("prior.divide"))
         yield Display(((density,),))
+        if solution.family:
+            yield paragraph(say("prior.named", law=densities.named(law_of(solution, desk))))
     elif letter is None:
         yield paragraph(say("prior.by_quadrature"))
         yield Display(((density,),))
@@ -204,6 +216,9 @@ def conjugate_blocks(form: Form, prior: Conjugate, draw: Draw, desk: Desk) -> It
     yield paragraph(say("form.prior", unknown=draw.element))
     signs = zip(dict.fromkeys(lines), ("propto", "=?"), strict=False)
     yield verifier.chain(name, [Step("conjugate", s, line) for line, s in signs], [draw.variable])
+    own = {name.name for name in prior.hyperparameters}
+    if assumed := tuple(c for c in model.assumptions if t.free_names(c) & own):
+        yield paragraph(say("opening.assumed", conditions=assumed))
     if isinstance(draw.law, FamilyLaw):
         yield paragraph(
             say("form.family", family=family_name(draw.law.family), law=densities.follows(draw))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from symbayes.explain.document import Block, Inline, Section, Table, paragraph, say
+from symbayes.explain.notation import printed_law
 from symbayes.explain.numbers import rounded
 from symbayes.explain.single.board import Board
 from symbayes.explain.single.posterior import posterior_section
@@ -42,12 +43,14 @@ def compared(models: Sequence[Model]) -> tuple[list[dict[str, Any]], Section]:
             label = say(f"explore.rule.{prior.law.rule.lower()}")
         elif isinstance(prior.law, DensityLaw):
             label = prior.law.body
+        else:
+            label = printed_law(prior.law)
         if facts.distribution is None:
             lack = "improper" if facts.status == "improper" else "no_values"
-            rows.append((label, say(f"explore.lack.{lack}"), "", "", ""))
+            rows.append((label, say(f"explore.lack.{lack}"), "–", "–", "–"))
             continue
         cells = [number_cell(board.summary, name, spread_of(board.summary)) for name in _COLUMNS]
-        rows.append((label, *cells, "" if evidence is None else rounded(evidence, 0.1)))
+        rows.append((label, *cells, "–" if evidence is None else rounded(evidence, 0.1)))
         curves.append((label, facts.distribution))
     header = (say("table.prior"), *(say(f"numbers.{c}") for c in _COLUMNS), say("explore.evidence"))
     blocks: list[Block] = [paragraph(say("explore.compare")), Table(header, tuple(rows))]

@@ -10,7 +10,16 @@ import sympy
 
 from symbayes.errors import InputError
 from symbayes.explain.desk import Desk
-from symbayes.explain.document import Block, Document, Inline, Section, Table, paragraph, say
+from symbayes.explain.document import (
+    Block,
+    Document,
+    Inline,
+    Section,
+    Table,
+    paragraph,
+    run_together,
+    say,
+)
 from symbayes.explain.opening import opening
 from symbayes.explain.priors import conjugate_blocks, form_blocks, jeffreys_blocks, propriety_remark
 from symbayes.exploring.comparison import compared
@@ -63,7 +72,8 @@ def explore_model(
     if candidates:
         findings["comparison"], section = compared(candidates)
         sections.append(section)
-    return findings, desk.document(say("explore.title", unknown=t.Sym(name)), sections)
+    title = say("explore.title", unknown=t.Sym(name))
+    return findings, desk.document(title, map(run_together, sections))
 
 
 def _desk(resolution: Resolution) -> Desk:
@@ -127,10 +137,14 @@ def _jeffreys(model: Model, findings: dict[str, Any]) -> Section:
 def _table(pairings: list[Pairing], unknown: t.Node) -> Section:
     def posterior(pairing: Pairing) -> Inline:
         statement = pairing.statement
+        if statement is None and pairing.functions:
+            return say("explore.unnamed.special", function=say(f"function.{pairing.functions[0]}"))
         if statement is None:
             kind = "mixture" if pairing.posterior.family == "Mixture" else pairing.status
             return say(f"explore.unnamed.{kind}")
-        return statement.law if statement.subject == unknown else statement
+        law = statement.law if statement.subject == unknown else statement
+        needs = pairing.requires
+        return say("explore.provided", law=law, conditions=needs) if needs else law
 
     def kind(pairing: Pairing) -> str:
         return "conjugate" if pairing.conjugate else pairing.status

@@ -11,6 +11,7 @@ from symbayes.algebra.support import Support, support_of
 from symbayes.errors import Undecided
 from symbayes.explain.desk import Desk
 from symbayes.explain.document import Step
+from symbayes.explain.notation import SPECIAL, printed_law
 from symbayes.explain.witnesses import density_of, law_of
 from symbayes.exploring.subject import under
 from symbayes.families.family import Family
@@ -35,6 +36,9 @@ class Pairing(NamedTuple):
     posterior: LawFound
     conjugate: bool
     statement: t.Follows | None
+    functions: tuple[str, ...] = ()
+    """The special functions in the normaliser of a posterior without a name."""
+    requires: tuple[t.Node, ...] = ()
 
 
 def fitting_priors(model: Model) -> Iterator[Model]:
@@ -89,7 +93,7 @@ def _verified(facts: Posterior) -> Pairing:
         desk.verifier.assume(*facts.propriety.requires)
         subject = desk.plain(solution.change.forward) if solution.change else facts.unknown
         given = tuple(map(t.Sym, facts.model.data))
-        statement = t.Follows(subject, given, densities.named(law_of(solution, desk)))
+        statement = t.Follows(subject, given, printed_law(law_of(solution, desk)))
         joint = t.multiply(
             [facts.likelihood_tree, facts.prior_tree, densities.indicator(facts.restriction)]
         )
@@ -98,4 +102,9 @@ def _verified(facts: Posterior) -> Pairing:
         except Undecided:
             return Pairing(prior, "numeric", LawFound(None, kernel=found.kernel), False, None)
         statement = None if solution.match.family in NAMELESS else statement
-    return Pairing(prior, facts.status, found, solution.family is prior.family, statement)
+    is_unnamed = solution.match and statement is None
+    calls = t.walk(solution.normaliser().tree(facts.context.layout)) if is_unnamed else ()
+    functions = tuple({n.name: 0 for n in calls if isinstance(n, t.Call) and n.name in SPECIAL})
+    is_conjugate = solution.family is prior.family
+    requires = tuple(c for c in facts.propriety.requires if not facts.holds_almost_surely(c))
+    return Pairing(prior, facts.status, found, is_conjugate, statement, functions, requires)

@@ -24,6 +24,7 @@ from symbayes.formula.undefined import OutOfReach, Undefined
 __all__ = ["DIGITS", "Env", "Evaluator", "Missing", "Undefined", "evaluate"]
 
 Env = Mapping[str, Any]
+_MOST_DIGITS = 400
 DIGITS = 30
 _SMALL = [mpf(number) for number in range(13)]
 _CONSTANTS = {"pi": mp.pi, "e": mp.e, "oo": mp.inf}
@@ -149,6 +150,8 @@ class Evaluator:
         total = _sum(values)
         if type(total) is not mpf or not _may_have_cancelled(total, values[0]):
             return total
+        if _is_between_two_cdfs(tree) and mp.dps < _MOST_DIGITS:
+            return self._between_two_cdfs(tree, env)
         if abs(abs(values[0]) - 1) < 0.01 and (mirror := mirrored(tree)) is not None:
             try:
                 return self.value(mirror, env)
@@ -160,6 +163,20 @@ class Evaluator:
             return total
         # What is left of 1 - 10*0.1 is rounding, and must not count as negative.
         return mp.zero if abs(total) * 64 <= slack(values[0]) else total
+
+    def _between_two_cdfs(self, tree: t.Add, env: Env) -> Any:
+        """By the other tails where those differ visibly, and otherwise with more digits."""
+        match tree.terms:
+            case (t.Call(name, (a, x)), t.Neg(t.Call(same, (b, y)))) if (
+                name == same and name.endswith("gamma")
+            ):
+                other = "uppergamma" if name == "lowergamma" else "lowergamma"
+                parts = [self.operand(t.call(other, a, at), env) for at in (y, x)]
+                is_one_law = self.operand(a, env) == self.operand(b, env)
+                if is_one_law and not _may_have_cancelled(gap := parts[0] - parts[1], parts[0]):
+                    return gap
+        with mp.workdps(4 * mp.dps):
+            return self.on_add(tree, env)
 
     def on_mul(self, tree: t.Mul, env: Env) -> Any:
         return self._product(list(zip(tree.factors, repeat(env))))
@@ -338,6 +355,15 @@ class Evaluator:
 
 def _is_nan(value: Any) -> bool:
     return type(value) is mpf and value._mpf_ == fnan
+
+
+def _is_between_two_cdfs(tree: t.Add) -> bool:
+    """Such a difference is a small probability, and only more digits can show it."""
+    incomplete = ("lowergamma", "uppergamma", "betainc")
+    return len(tree.terms) == 2 and all(
+        any(isinstance(node, t.Call) and node.name in incomplete for node in t.walk(term))
+        for term in tree.terms
+    )
 
 
 def _may_have_cancelled(total: Any, first: Any) -> bool:

@@ -37,7 +37,12 @@ def evidence_section(board: Board) -> Section | None:
         steps.append(Step("normaliser", "=", _scaled(written(constant), board.total)))
     elif not solution.parts:
         is_shifted = bool(solution.change) and facts.discrete
-        law = None if solution.total is not None or is_shifted else board.closed_law
+        # A square that was completed in another variable has constants of its own.
+        is_apart = is_shifted or bool(
+            solution.change and solution.change.kernel.squares and not kernel.squares
+        )
+        has_names = solution.match and solution.match.family not in NAMELESS
+        law = board.closed_law if has_names and solution.total is None and not is_apart else None
         shape = (
             monic(kernel_of(law.density(), facts.x, board.context, facts.discrete))
             if law

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from symbayes.algebra.context import involving
 from symbayes.algebra.product import Product
+from symbayes.algebra.rearrange import linear_parts
 from symbayes.algebra.tidy import tidy
 from symbayes.errors import Undecided
 from symbayes.explain.document import Block, Display, Section, Step, paragraph, say
@@ -17,7 +18,7 @@ from symbayes.explain.witnesses import density_of, law_of
 from symbayes.families.counts import BERNOULLI
 from symbayes.families.integrals import NAMELESS
 from symbayes.formula import tree as t
-from symbayes.formula.symbolic import to_sympy
+from symbayes.formula.symbolic import Expr, to_sympy
 from symbayes.inference.moments import NamedLaw
 from symbayes.inference.single.prediction import Prediction, in_symbols
 from symbayes.model import densities
@@ -169,6 +170,16 @@ def _integrated(
         yield paragraph(board.gloss(steps[-1]))
 
 
+def _linear(board: Board, mean: Expr) -> t.Node:
+    """E[nθ | x] as n E[θ | x]."""
+    facts, layout = board.facts, board.layout
+    if (parts := linear_parts(mean, facts.depends)) is None:
+        return board.quantity("E", layout(mean)) if facts.depends(mean) else layout(mean)
+    slope, inner, intercept = parts
+    line = layout(slope * facts.x + intercept)
+    return t.substitute(line, {board.unknown: board.quantity("E", layout(inner))})
+
+
 def _mean(board: Board, prediction: Prediction) -> Iterator[Block]:
     """By total expectation, and as a formula where the posterior gives one."""
     future, law, verifier = prediction.future, board.law, board.verifier
@@ -188,7 +199,10 @@ def _mean(board: Board, prediction: Prediction) -> Iterator[Block]:
     if own.family is BERNOULLI:
         name, key = chance_of(future, 1, board), "prediction.chance"
     sides = [board.quantity("E", given)] if depends(inner.value) else [given]
-    step, requires = verifier.stated("mean", t.relate(name, "=", sides[0])), inner.requires
+    step, requires = (
+        verifier.stated("mean", t.relate(name, "=", _linear(board, inner.value))),
+        inner.requires,
+    )
     if law and depends(inner.value) and (outer := law.expectation(inner.value)):
         with suppress(Undecided):
             needs = board.unsettled((*requires, *outer.requires))

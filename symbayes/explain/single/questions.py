@@ -74,12 +74,10 @@ def _blocks(board: Board, answer: Answer, predictions: list[Prediction]) -> Iter
         step: Step | None = _with_value(board, name, formula, value)
     else:
         step = formula.step if formula else None
-    if definition := _definition(board, question, predictions):
-        rest = step.formula if step else t.Relation((name,), ())
-        assert isinstance(rest, t.Relation)
-        joined = t.Relation((name, definition, *rest.operands[1:]), ("=", *rest.signs))
-        if not formula or kind in ("P", "estimate"):
-            step = board.verifier.stated(step.rule if step else "answer", joined)
+    is_worked = formula is not None and kind == "E"
+    if not is_worked and (definition := _definition(board, question, predictions)):
+        defined = board.verifier.stated("answer", t.relate(name, "=", definition))
+        step = _joined(defined, step) if step else defined
     if step:
         yield paragraph(_lead(board, question))
         yield Display(((step,),))
@@ -172,12 +170,20 @@ def _with_value(board: Board, name: t.Node, formula: _Formula | None, value: flo
     assert isinstance(head, t.Relation)
     known = board.model.values.number(board.expanded(head.operands[-1]))
     numbers = put_in(name, head.operands[-1], board, figures=figures)
-    if numbers is None or abs(known - value) > 1e-6 * abs(value) + 1e-9 * spread:
+    if numbers is None:
+        alone = worked_out("answer", name, value, figures=figures)
+        return _joined(formula.step, alone)
+    if abs(known - value) > 1e-6 * abs(value) + 1e-9 * spread:
         raise VerificationError(f"{to_source(head)} does not come to {value}")
-    tail = numbers.formula
-    assert isinstance(tail, t.Relation)
+    return _joined(formula.step, numbers)
+
+
+def _joined(first: Step, second: Step) -> Step:
+    """a = b and a = c as a = b = c."""
+    head, tail = first.formula, second.formula
+    assert isinstance(head, t.Relation) and isinstance(tail, t.Relation)
     joined = t.Relation((*head.operands, *tail.operands[1:]), (*head.signs, *tail.signs))
-    return replace(formula.step, formula=joined)
+    return replace(first, formula=joined)
 
 
 def _formula(

@@ -36,10 +36,8 @@ def table_blocks(board: Board) -> Iterator[Block]:
     verifier.means(board.posterior, t.Div(board.joint, total))
     bayes = verifier.equation("bayes", board.posterior, t.Div(board.joint, board.marginal))
     written = points if len(points) <= 8 else [*points[:2], DOTS, points[-1]]
-    yield paragraph(
-        say("posterior.restricted", conditions=facts.restriction) if facts.is_cut_short else None,
-        say("table.bayes", unknown=board.unknown, values=t.call("set", *written)),
-    )
+    key = "table.left" if facts.is_cut_short else "table.bayes"
+    yield paragraph(say(key, unknown=board.unknown, values=t.call("set", *written)))
     yield Display(((bayes,),), boxed=facts.distribution is None or len(rows) > _MOST_TERMS)
     if not facts.lists_whole_likelihood:
         kernel = facts.shared.tree(board.plain, flat=True)

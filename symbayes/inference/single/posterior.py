@@ -17,7 +17,7 @@ from symbayes.algebra.support import Support, support_of
 from symbayes.errors import Undecided
 from symbayes.families.integrals import NAMELESS
 from symbayes.formula import tree as t
-from symbayes.formula.symbolic import Atom, log, to_sympy
+from symbayes.formula.symbolic import Atom, Expr, log, to_sympy
 from symbayes.inference.laws import distribution_of, kernel_tree, precisely, total_of
 from symbayes.inference.priors.factors import allowed_range
 from symbayes.inference.propriety import Propriety, divergence, propriety_of
@@ -69,10 +69,10 @@ class Posterior:
         self.likelihood = likelihood.times(Product(conditions=self.restriction))
         self.is_cut_short = False
         """Whether the listed values are only those of the prior's that the likelihood allows."""
-        if self.discrete and self.listed is None and self.restriction:
+        if self.discrete and self.listed is None and not self.allowed.upper.is_infinite:
             left = support_of((*self.prior.conditions, *self.restriction), self.x, True, context)
             ends = zip(left[:2], self.allowed[:2], strict=True)
-            left = Support(*(end if end.is_Integer else widest for end, widest in ends), True)
+            left = Support(*(self._plainly(end, widest) for end, widest in ends), True)
             self.listed = counted_out(self.prior_draw, self.prior, left, context, most=2)
             self.is_cut_short = self.listed is not None
 
@@ -81,6 +81,13 @@ class Posterior:
         self.solution = self._solve()
         self.propriety, self.trouble = self._propriety(), ""
         self.distribution = self._distribution() if numbers else None
+
+    def _plainly(self, *ends: Expr) -> Expr:
+        """The first of some ends of a whole-number range that is a plain number, worked out."""
+        for end in ends:
+            if not end.free_symbols and not end.is_infinite:
+                return sympy.Integer(int(self.model.values.number(self.context.layout(end))))
+        return ends[0]
 
     def _product(self, tree: t.Node) -> Product:
         """Conditions on the data alone hold already, and are stated with the model."""
@@ -259,7 +266,7 @@ class Posterior:
         values = self.model.values
         if self.distribution is not None and self.prior_propriety.proper is not False:
             with suppress(Undecided):
-                total = total_of(self.solution, values)
+                total = total_of(self.solution, values, law=self.distribution)
                 if total is None or self.resolution.is_normalised(self.name):
                     return total
                 if self.prior_distribution and (scale := total_of(self.prior_solution, values)):
