@@ -72,11 +72,6 @@ class Fold:
         return np.sum([_log_of_product(column) for column in columns], axis=0)
 
     def _product(self, body: Node) -> Any:
-        if isinstance(body, t.Index):
-            # Data are nearly always positive here, which spares the search for signs.
-            size = self._sum_of_logs(body)
-            if not np.isnan(size):
-                return mp.exp(float(size))
         size = self._gather("sum", lambda block: _in_logs(block, body))
         if np.isnan(size):
             raise Undefined("a function is outside its domain")

@@ -67,6 +67,11 @@ class LongData:
             count = t.number(last - first + 1)
             whole = {"sum": t.Mul((count, tree.body)), "prod": t.Pow(tree.body, count)}
             return self.values.compute(whole.get(tree.op, tree.body), own)
+        if tree.op == "prod" and isinstance(tree.body, t.Index):
+            # Such data are nearly always positive, and the sum of their logarithms wanted anyway.
+            logs = t.Big("sum", t.call("log", tree.body), tree.over, tree.where)
+            if (size := self.values.number(logs, own)) is not None and not stored.is_list(size):
+                return self.values.compute(t.call("exp", t.Sym("#")), {"#": size})
         inner = [node.over for node in t.walk(tree) if isinstance(node, t.Big)][1:]
         counts = [self._longest(over, tree.over, own) for over in inner]
         if not long and math.prod(counts, start=last - first) > _MOST_TERMS:
