@@ -24,6 +24,7 @@ from symbayes.checking.reading.raw import DATA, REST, UNKNOWNS
 from symbayes.formula import tree as t
 from symbayes.formula.tree import Node
 from symbayes.model.densities import bound_on
+from symbayes.model.names import indices_of
 
 DENSITIES = ("density", "likelihood", "kernel", "uncensored")
 WIDE = "#wide"
@@ -64,7 +65,7 @@ class Dependence(Evaluator):
         if name in self.definitions and name not in self._defining:
             return self._through_definition(name, node)
         if isinstance(node, (t.Sym, t.Index)) and name:
-            indices = _indices(node)
+            indices = indices_of(node)
             return frozenset([(name, indices)]).union(*map(self.mentions, indices))
         if isinstance(node, t.Quantity) and node.role not in (*DENSITIES, "information"):
             averaged = [self.mentions(item) for item in node.of]
@@ -89,7 +90,7 @@ class Dependence(Evaluator):
             found = self.mentions(body)
         finally:
             self._defining.discard(name)
-        args = node.args if isinstance(node, t.Call) else _indices(node)
+        args = node.args if isinstance(node, t.Call) else indices_of(node)
         if isinstance(node, t.Call) and not args:
             return found
         return _without(found, {name_of(p) for p in parameters}).union(*map(self.mentions, args))
@@ -107,7 +108,7 @@ class Dependence(Evaluator):
 
     def key(self, element: Node, env: Env) -> Key:
         return name_of(element), tuple(
-            v.whole(self.number(index, env)) for index in _indices(element)
+            v.whole(self.number(index, env)) for index in indices_of(element)
         )
 
     def limits(self, name: str, env: Env) -> tuple[Number, Number]:
@@ -160,10 +161,6 @@ class Dependence(Evaluator):
             return None
         name, indices = found.pop()
         return t.Index(t.Sym(name), indices) if indices else t.Sym(name)
-
-
-def _indices(element: Node) -> tuple[Node, ...]:
-    return (*_indices(element.base), *element.indices) if isinstance(element, t.Index) else ()
 
 
 def _without(mentions: frozenset[Mention], bound: set[Any]) -> frozenset[Mention]:

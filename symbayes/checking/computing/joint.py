@@ -10,6 +10,7 @@ from symbayes.families.registry import lookup
 from symbayes.formula import tree as t
 from symbayes.formula.tree import Node
 from symbayes.model import densities
+from symbayes.model.names import element_name
 from symbayes.model.structure import Draw, FamilyLaw, FiniteLaw, Model, RulePrior, laws_in
 
 
@@ -71,9 +72,7 @@ class Joint:
 
 
 def name_of(element: Node) -> str:
-    while isinstance(element, t.Index):
-        element = element.base
-    return element.name if isinstance(element, t.Sym) else ""
+    return element_name(element) or ""
 
 
 def simple_conditions(

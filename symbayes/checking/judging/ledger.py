@@ -67,7 +67,7 @@ class Ledger:
         self._note_context(ruling, whole)
         is_open = any(self.rulings[each].verdict == "undecided" for each in claim.chain())
         self.beliefs.drop(claim.first)
-        if ruling.slip or is_open:
+        if ruling.slip or is_open or ruling.is_supposed:
             self._believe(claim, ruling, whole)
         elif not ruling.tried[0].outcome.rounded:
             self._shorten(claim, posed, whole)

@@ -26,6 +26,8 @@ class Ruling:
     """The variable whose condition it follows from."""
     is_given: bool = False
     """Whether it states a quantity that no model fixes."""
+    is_supposed: bool = False
+    """Whether it picks out a case, in which alone the next claims may hold."""
 
     @property
     def posed(self) -> Posed | None:

@@ -86,7 +86,7 @@ def prepare(work: Work, model: Model | None) -> Setting:
         if (
             name not in definitions
             and t.free_names(variable) <= joint.variables.keys()
-            and name not in definer.valued
+            and (name not in definer.valued or (kind and model))
         ):
             definitions[name] = Definition((), estimate(variable, kind or "mle"))
     effort = Effort(0)

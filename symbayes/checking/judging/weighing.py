@@ -156,7 +156,8 @@ class Weigher(Ledger):
         is_any = isinstance(left, t.Index) and isinstance(left.indices[0], t.Sym)
         picks = is_any and (cues.qualifies(claim.prose) or cues.supposes(claim.prose))
         if picks and inline and forms.is_number(right) and not claim.previous:
-            return ruled("definition", "definition.case")  # "For i = 1..n and y_i = 0"
+            # "For i = 1..n and y_i = 0"
+            return replace(ruled("definition", "definition.case", first), is_supposed=True)
         if claim.doubtful or (opens and (reused or (inline and cues.supposes(claim.prose)))):
             return ruled("undecided", "undecided.not-a-claim", first)
         if self._is_in_example(claim) and not self._is_trusted(first, None):

@@ -66,12 +66,6 @@ class Cursor:
         inside = self.content(at)
         return [inside[k] for k in top_level(inside)]
 
-    def past_scripts(self, at: int) -> int:
-        """The place after the subscripts, superscripts and primes that start at `at`."""
-        while at < self.end and self.tokens[at].kind == "op" and self.tokens[at].text in "_^'":
-            at += 1 if self.tokens[at].text == "'" else self.pairs.get(at + 1, at + 1) - at + 1
-        return at
-
     @contextmanager
     def within(self, end: int, resume: int) -> Iterator[None]:
         """Read exactly the tokens up to `end`, and go on from `resume`."""
