@@ -63,7 +63,11 @@ class Context:
         self._hinted = self._hinted or self.signs.also(self.hints)
         if not self._hinted.holds(claim):
             return False
-        self.relied_on |= dict.fromkeys(h for h in useful if not self.signs.holds(h))
+        needed = [hint for hint in useful if not self.signs.holds(hint)]
+        for hint in reversed(needed[:] if needed[1:] else []):
+            fewer = [other for other in needed if other != hint]
+            needed = fewer if self.signs.also(fewer).holds(claim) else needed
+        self.relied_on |= dict.fromkeys(needed)
         return True
 
     def positive(self, expr: Expr) -> bool:

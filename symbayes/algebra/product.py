@@ -93,7 +93,7 @@ class Product(NamedTuple):
         coefficient = Fraction(1)
         places: list[list[t.Node]] = [[] for _ in range(5)]
         above, below, leading, main, last = places
-        for base, exponent in self.powers:
+        for base, exponent in _numbers_inside(self.powers):
             central = focus(base) or focus(exponent)
             whole = not any(c.q > 1 for c in exponent.as_coefficients_dict().values())
             if base.is_Rational and exponent.is_Integer and _is_worth_folding(base, exponent):
@@ -118,9 +118,23 @@ class Product(NamedTuple):
         above.sort(key=lambda factor: not isinstance(factor, t.Sym))
         front = fraction(abs(coefficient), above, below) if above or below else None
         front = front or (t.number if coefficient.numerator == 1 else rational)(abs(coefficient))
-        factors = front.factors if isinstance(front, t.Mul) else (front,)
+        factors = t.factors_of(front)
         whole_tree = t.multiply([*factors, *leading, *main, *last])
         return t.Neg(whole_tree) if coefficient < 0 else whole_tree
+
+
+def _numbers_inside(powers: tuple[Power, ...]) -> tuple[Power, ...]:
+    """2^-n a^-n as (2a)^-n."""
+    for number, exponent in powers:
+        is_alone = number.is_Integer and powers.count((number, exponent)) == 1
+        if is_alone and number.p > 1 and not exponent.is_Number:
+            for other in powers:
+                if other[1] == exponent and (
+                    type(other[0]) is sympy.Symbol or other[0] is sympy.pi
+                ):
+                    kept = (power for power in powers if power != (number, exponent))
+                    return tuple((number * p[0], exponent) if p is other else p for p in kept)
+    return powers
 
 
 def _is_worth_folding(base: Expr, exponent: Expr) -> bool:

@@ -32,10 +32,10 @@ def comparisons(condition: t.Node) -> Iterator[t.Node]:
                 yield from comparisons(part)
         case t.Relation((left, right), (sign,)) if sign[0] in "<>":
             small, large = (left, right) if sign[0] == "<" else (right, left)
-            if isinstance(small, t.Call) and small.name == "max":
+            if t.is_call(small, "max"):
                 for arg in small.args:
                     yield from comparisons(t.relate(arg, "<" + sign[1:], large))
-            elif isinstance(large, t.Call) and large.name == "min":
+            elif t.is_call(large, "min"):
                 for arg in large.args:
                     yield from comparisons(t.relate(small, "<" + sign[1:], arg))
             elif large != t.INFINITY and small != t.Neg(t.INFINITY):

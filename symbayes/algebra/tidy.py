@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import permutations
+from math import isqrt
 
 import sympy
 
@@ -113,6 +114,15 @@ def tidy(product: Product) -> Product:
     if len(roots) > 1:
         radicand = over_one_bar(sympy.Mul(*(base ** (2 * e) for base, e in roots.items())))
         powers = {base: exponent for base, exponent in powers.items() if base not in roots}
+        number, rest = radicand.as_coeff_Mul()
+        if (
+            number.is_Rational
+            and number > 0
+            and number != 1
+            and all(isqrt(n) ** 2 == n for n in (number.p, number.q))
+        ):
+            whole = sympy.Rational(isqrt(number.p), isqrt(number.q))
+            powers, radicand = _gathered([*powers.items(), (whole, ONE)]), rest
         factors = [factor for factor in sympy.Mul.make_args(radicand) if not factor.is_Number]
         sign = -1 if all(factor.is_Pow and is_negative(factor.exp) for factor in factors) else 1
         sign = sign if factors or radicand < 1 else 1

@@ -2,21 +2,8 @@
 
 from __future__ import annotations
 
-from symbayes.formula.tree import (
-    ONE,
-    TWO,
-    ZERO,
-    Add,
-    Call,
-    Div,
-    Group,
-    Mul,
-    Neg,
-    Node,
-    Pow,
-    add,
-    call,
-)
+from symbayes.formula import tree as t
+from symbayes.formula.tree import Node
 
 _OTHER_TAIL = {"lowergamma": "uppergamma", "uppergamma": "lowergamma"}
 
@@ -27,41 +14,41 @@ def complement(tree: Node) -> Node | None:
     It may call `expm1`, which only the evaluators know.
     """
     match tree:
-        case Group(body):
+        case t.Group(body):
             return complement(body)
-        case Call("Phi" | "expit" as name, (z,)):
-            return call(name, Neg(z))
-        case Call("betainc", (a, b, x)):
-            return call("betainc", b, a, one_minus(x))
-        case Call("exp", (exponent,)):
-            return Neg(call("expm1", exponent))
-        case Call("if", (condition, yes, no)):
-            return call("if", condition, one_minus(yes), one_minus(no))
-        case Div(Call(name, (a, x)), Call("Gamma", (b,))) if name in _OTHER_TAIL and a == b:
-            return Div(call(_OTHER_TAIL[name], a, x), call("Gamma", a))
-        case Div(top, Add(terms)) if top in terms:
+        case t.Call("Phi" | "expit" as name, (z,)):
+            return t.call(name, t.Neg(z))
+        case t.Call("betainc", (a, b, x)):
+            return t.call("betainc", b, a, one_minus(x))
+        case t.Call("exp", (exponent,)):
+            return t.Neg(t.call("expm1", exponent))
+        case t.Call("if", (condition, yes, no)):
+            return t.call("if", condition, one_minus(yes), one_minus(no))
+        case t.Div(t.Call(name, (a, x)), t.Call("Gamma", (b,))) if name in _OTHER_TAIL and a == b:
+            return t.Div(t.call(_OTHER_TAIL[name], a, x), t.call("Gamma", a))
+        case t.Div(top, t.Add(terms)) if top in terms:
             place = terms.index(top)
-            return Div(add(terms[:place] + terms[place + 1 :]), Add(terms))
-        case Add((first, Neg(second))) if first == ONE:
+            return t.Div(t.add(terms[:place] + terms[place + 1 :]), t.Add(terms))
+        case t.Add((first, t.Neg(second))) if first == t.ONE:
             return second
-        case Add((first, *rest)) | Add((*rest, first)) if first == ONE:
-            return Neg(add(rest))
-        case Add((Mul((two, Call("Phi", (z,)))), Neg(one))) if (two, one) == (TWO, ONE):
-            return Mul((TWO, call("Phi", Neg(z))))
-        case Pow(base, exponent):
-            return Neg(call("expm1", Mul((exponent, call("log", base)))))
-    return ZERO if tree == ONE else None
+        case t.Add((first, *rest)) | t.Add((*rest, first)) if first == t.ONE:
+            return t.Neg(t.add(rest))
+        case t.Add((t.Mul((two, t.Call("Phi", (z,)))), t.Neg(one))) if (two, one) == (t.TWO, t.ONE):
+            return t.Mul((t.TWO, t.call("Phi", t.Neg(z))))
+        case t.Pow(base, exponent):
+            return t.Neg(t.call("expm1", t.Mul((exponent, t.call("log", base)))))
+    return t.ZERO if tree == t.ONE else None
 
 
 def one_minus(tree: Node) -> Node:
-    return complement(tree) or Add((ONE, Neg(tree)))
+    return complement(tree) or t.Add((t.ONE, t.Neg(tree)))
 
 
-def mirrored(difference: Add) -> Node | None:
+def mirrored(difference: t.Add) -> Node | None:
     """a - b as (1 - b) - (1 - a), which keeps its digits when a and b are both near 1."""
     match difference.terms:
-        case (Neg(second), first) | (first, Neg(second)):
+        case (t.Neg(second), first) | (first, t.Neg(second)):
             a, b = complement(first), complement(second)
             if a is not None and b is not None:
-                return b if a == ZERO else Neg(a) if b == ZERO else Add((b, Neg(a)))
+                return b if a == t.ZERO else t.Neg(a) if b == t.ZERO else t.Add((b, t.Neg(a)))
     return None

@@ -120,7 +120,7 @@ class LatexPrinter(CallTypesetter):
 
     def _div(self, tree: t.Div) -> Printed:
         """A binomial coefficient would be tiny above a fraction bar, so it stands in front."""
-        first, *rest = tree.top.factors if isinstance(tree.top, t.Mul) else (tree.top,)
+        first, *rest = t.factors_of(tree.top)
         alone = _is_binomial(first) and not any(map(_is_binomial, t.walk(tree.bottom)))
         if alone and not (tree.inline or self.cramped):
             return self.print(t.Mul((first, t.Div(t.multiply(rest), tree.bottom))))
@@ -153,7 +153,7 @@ class LatexPrinter(CallTypesetter):
 
     def call_if(self, condition: Node, then: Node, otherwise: Node) -> Printed:
         rows = [f"{self.part(then)}, & {self.part(condition)}"]
-        while isinstance(otherwise, t.Call) and otherwise.name == "if":
+        while t.is_call(otherwise, "if"):
             condition, then, otherwise = otherwise.args
             rows.append(f"{self.part(then)}, & {self.part(condition)}")
         rows.append(rf"{self.part(otherwise)}, & \text{{{self.notation.words['otherwise']}}}")
@@ -183,7 +183,7 @@ class LatexPrinter(CallTypesetter):
 
 
 def _is_binomial(tree: Node) -> bool:
-    return isinstance(tree, t.Call) and tree.name == "binomial"
+    return t.is_call(tree, "binomial")
 
 
 def _argument(text: str) -> str:

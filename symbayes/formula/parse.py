@@ -8,26 +8,9 @@ from functools import lru_cache
 
 from symbayes.errors import InputError
 from symbayes.formula import limits
+from symbayes.formula import tree as t
 from symbayes.formula.tokens import Source, Token
-from symbayes.formula.tree import (
-    INFINITY,
-    PI,
-    Add,
-    Array,
-    Big,
-    Call,
-    Div,
-    Index,
-    Mul,
-    Neg,
-    Node,
-    Num,
-    Pair,
-    Pow,
-    Range,
-    Relation,
-    Sym,
-)
+from symbayes.formula.tree import Node
 
 _SIGNS = frozenset({"=", "!=", "<", "<=", ">", ">=", "in"})
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
@@ -40,7 +23,7 @@ def parse_formula(text: str) -> Node:
 
     `sum(body, k = 1..K)` is a `Big`, and a condition after its range is the `where`.
     """
-    parser = Parser(text, {"pi": PI, "oo": INFINITY})
+    parser = Parser(text, {"pi": t.PI, "oo": t.INFINITY})
     tree = parser.formula()
     if parser.next.kind != "end":
         raise parser.unexpected("the end of the formula")
@@ -95,19 +78,19 @@ class Parser:
         start = self.next
         tree = self.formula()
         if self.accept(":"):
-            return Pair(tree, self.formula())
+            return t.Pair(tree, self.formula())
         if not self.accept(".."):
             return tree
         match tree:
-            case Relation((Sym(index), lower), ("=" | "in",)):
-                return Range(index, lower, self.sum())
+            case t.Relation((t.Sym(index), lower), ("=" | "in",)):
+                return t.Range(index, lower, self.sum())
         raise self.source.error(start.start, "this range has no index", "Write it as i = 1..n.")
 
     def sum(self) -> Node:
         terms = [self._term()]
         while self.next.kind in ("+", "-"):
-            terms.append(self._term() if self.take().kind == "+" else Neg(self._term()))
-        return Add(tuple(terms)) if len(terms) > 1 else terms[0]
+            terms.append(self._term() if self.take().kind == "+" else t.Neg(self._term()))
+        return t.Add(tuple(terms)) if len(terms) > 1 else terms[0]
 
     def unexpected(self, wanted: str) -> InputError:
         """The error for a next token that cannot stand where it does."""
@@ -139,31 +122,31 @@ class Parser:
         parts = [part()]
         while self.accept(word):
             parts.append(part())
-        return Call(word, tuple(parts)) if len(parts) > 1 else parts[0]
+        return t.Call(word, tuple(parts)) if len(parts) > 1 else parts[0]
 
     def _negation(self) -> Node:
         if self.accept("not"):
-            return Call("not", (self._nested(self._negation),))
+            return t.Call("not", (self._nested(self._negation),))
         operands, signs = [self.sum()], []
         while self.next.kind in _SIGNS:
             signs.append(self.take().kind)
             operands.append(self.sum())
-        return Relation(tuple(operands), tuple(signs)) if signs else operands[0]
+        return t.Relation(tuple(operands), tuple(signs)) if signs else operands[0]
 
     def _term(self) -> Node:
         if self.accept("-"):
-            return Neg(self._nested(self._term))
+            return t.Neg(self._nested(self._term))
         depth, factors = self._depth, [self._factor()]
         while True:
             if self.accept("/"):
                 self._deepen()
-                top = Mul(tuple(factors)) if len(factors) > 1 else factors[0]
-                factors = [Div(top, self._factor())]
+                top = t.Mul(tuple(factors)) if len(factors) > 1 else factors[0]
+                factors = [t.Div(top, self._factor())]
             elif self.accept("*") or self._follows_transpose():
                 factors.append(self._factor())
             else:
                 self._depth = depth
-                return Mul(tuple(factors)) if len(factors) > 1 else factors[0]
+                return t.Mul(tuple(factors)) if len(factors) > 1 else factors[0]
 
     def _follows_transpose(self) -> bool:
         """X'X is a product."""
@@ -172,25 +155,25 @@ class Parser:
     def _factor(self) -> Node:
         if self.next.kind in ("+", "-", "√"):
             sign, operand = self.take().kind, self._nested(self._factor)
-            return Neg(operand) if sign == "-" else operand if sign == "+" else _root(operand)
+            return t.Neg(operand) if sign == "-" else operand if sign == "+" else _root(operand)
         depth, tree = self._depth, self._atom()
         while self.next.kind in ("[", "'", "!"):
             self._deepen()
             if self.next.kind == "[":
                 tree = self._indexed(tree)
             else:
-                tree = Call("transpose" if self.take().kind == "'" else "factorial", (tree,))
+                tree = t.Call("transpose" if self.take().kind == "'" else "factorial", (tree,))
         self._depth = depth
-        return Pow(tree, self._nested(self._factor)) if self.accept("^") else tree
+        return t.Pow(tree, self._nested(self._factor)) if self.accept("^") else tree
 
     def _indexed(self, base: Node) -> Node:
         start = self.next.start
         indices = self._items()
         if not indices:
             raise self.source.error(start, "these brackets hold no index", "Write x[i].")
-        if isinstance(base, Index):
-            return Index(base.base, base.indices + indices)
-        return Index(base, indices)
+        if isinstance(base, t.Index):
+            return t.Index(base.base, base.indices + indices)
+        return t.Index(base, indices)
 
     def _atom(self) -> Node:
         token = self.next
@@ -203,11 +186,11 @@ class Parser:
                 self.take()
                 if self.next.kind == "(":
                     return _call(token.text, self._items())
-                return self._constants.get(token.text) or Sym(token.text)
+                return self._constants.get(token.text) or t.Sym(token.text)
             case "[":
-                return Array(self._items())
+                return t.Array(self._items())
             case "{":
-                return Call("set", self._items())
+                return t.Call("set", self._items())
             case "(":
                 items = self._items()
                 if len(items) == 1:
@@ -216,13 +199,13 @@ class Parser:
                 raise self.source.error(token.start, cause, "Write a list as [a, b].")
         raise self.unexpected("a number, a name or a bracket")
 
-    def _number(self, token: Token) -> Num:
+    def _number(self, token: Token) -> t.Num:
         try:
             value = exact_number(token.text)
         except OverflowError as error:
             raise self.source.error(token.start, str(error), "Change the units.") from None
         digits = token.text.lower().replace(".e", "e").rstrip(".")
-        return Num(value, "" if digits.isdigit() else "0" * digits.startswith(".") + digits)
+        return t.Num(value, "" if digits.isdigit() else "0" * digits.startswith(".") + digits)
 
     def _items(self) -> tuple[Node, ...]:
         """What stands between a pair of brackets."""
@@ -249,17 +232,17 @@ class Parser:
 
 
 def _root(operand: Node) -> Node:
-    return Call("sqrt", (operand,))
+    return t.Call("sqrt", (operand,))
 
 
 def _call(name: str, args: tuple[Node, ...]) -> Node:
-    ranges = [arg for arg in args[1:] if isinstance(arg, Range)]
+    ranges = [arg for arg in args[1:] if isinstance(arg, t.Range)]
     rest = args[1 + len(ranges) :]
     if name not in ("sum", "prod", "max", "min") or not 0 < len(ranges) <= limits.NESTING:
-        return Call(name, args)
-    if len(rest) > 1 or any(isinstance(arg, Range) for arg in rest):
-        return Call(name, args)
-    tree = Big(name, args[0], ranges[-1], rest[0] if rest else None)
+        return t.Call(name, args)
+    if len(rest) > 1 or any(isinstance(arg, t.Range) for arg in rest):
+        return t.Call(name, args)
+    tree = t.Big(name, args[0], ranges[-1], rest[0] if rest else None)
     for over in reversed(ranges[:-1]):
-        tree = Big(name, tree, over)
+        tree = t.Big(name, tree, over)
     return tree

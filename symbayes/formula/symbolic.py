@@ -186,7 +186,7 @@ class _Form(t.Node):
 def _with_forms_whole(factors: tuple[t.Node, ...]) -> tuple[t.Node, ...]:
     """Matrices do not commute, so a product is kept whole from its first transpose on."""
     for place, factor in enumerate(factors):
-        if isinstance(factor, t.Call) and factor.name == "transpose":
+        if t.is_call(factor, "transpose"):
             return (*factors[:place], _Form(factors[place:]))
     return factors
 
@@ -217,7 +217,7 @@ def to_plain_sympy(tree: t.Node) -> Expr:
     signs = {"=": "==", "in": None}
 
     def condition(test: t.Node) -> Expr:
-        if isinstance(test, t.Call) and test.name in ("and", "or", "not"):
+        if t.is_call(test, "and", "or", "not"):
             return getattr(sympy, test.name.title())(*map(condition, test.args))
         if isinstance(test, t.Relation) and "in" not in test.signs:
             sides = [to_plain_sympy(side) for side in test.operands]

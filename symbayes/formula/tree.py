@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, TypeGuard, TypeVar, dataclass_transform
 
 
 class Node:
@@ -260,6 +260,30 @@ def relate(left: Node, sign: str, right: Node) -> Relation:
     return Relation((left, right), (sign,))
 
 
+def is_call(tree: object, *names: str) -> TypeGuard[Call]:
+    return isinstance(tree, Call) and tree.name in names
+
+
+def terms_of(tree: Node) -> tuple[Node, ...]:
+    return tree.terms if isinstance(tree, Add) else (tree,)
+
+
+def factors_of(tree: Node) -> tuple[Node, ...]:
+    return tree.factors if isinstance(tree, Mul) else (tree,)
+
+
+def signed_terms(tree: Node, negated: bool = False) -> list[Node]:
+    """The terms of a sum, with inner sums opened and their signs carried in."""
+    match tree:
+        case Add(terms):
+            return [part for term in terms for part in signed_terms(term, negated)]
+        case Neg(operand):
+            return signed_terms(operand, not negated)
+        case Group(body):
+            return signed_terms(body, negated)
+    return [Neg(tree) if negated else tree]
+
+
 def children(tree: Node) -> list[Node]:
     found: list[Node] = []
     for field in () if type(tree) in _LEAVES else tree.__match_args__:
@@ -341,6 +365,13 @@ def substitute(tree: Node, replacements: Mapping[Node, Node]) -> Node:
         return map_children(part, lambda child: substitute(child, kept))
 
     return replaced(tree)
+
+
+def written_out(tree: Node, definitions: Mapping[str, Node]) -> Node:
+    """With each defined name replaced, also where one definition uses another."""
+    while used := free_names(tree) & definitions.keys():
+        tree = substitute(tree, {Sym(name): definitions[name] for name in used})
+    return tree
 
 
 def rename_bound(tree: Node, name: str) -> Node:

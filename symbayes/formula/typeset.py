@@ -190,7 +190,7 @@ class Typesetter(Printer, ABC):
             return not is_letter(self.notation.spelling(tree.name).stem)
         if isinstance(tree, t.Mul):
             return any(map(self.is_wordy, tree.factors))
-        if isinstance(tree, t.Call) and tree.name in ("mean", "transpose", "inv", "sqrt"):
+        if t.is_call(tree, "mean", "transpose", "inv", "sqrt"):
             return self.is_wordy(tree.args[0])
         if isinstance(tree, t.Call):
             return tree.name not in ("exp", "binomial", "abs", "det", "eye", "ones", "unit")

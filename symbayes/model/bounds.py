@@ -9,10 +9,11 @@ from fractions import Fraction
 from mpmath import mp, mpf
 
 from symbayes.formula import limits
+from symbayes.formula import tree as t
 from symbayes.formula.evaluate import Undefined, evaluate
 from symbayes.formula.exact import exact_value
 from symbayes.formula.source import to_source
-from symbayes.formula.tree import INFINITY, Big, Call, Div, Mul, Neg, Node, Num, Pow, Sym, children
+from symbayes.formula.tree import Node
 from symbayes.formula.tree import walk as walk_tree
 from symbayes.model.structure import Place
 
@@ -35,20 +36,20 @@ def check_size(tree: Node, place: Place) -> None:
             sizes = f"{limits.FORMULA_NODES:,} symbols and {limits.FORMULA_DEPTH} levels"
             cause = f"with its definitions put in, this formula is past the limit of {sizes}"
             raise place.error(cause, "Shorten it, or use a sum with a range.")
-        stack += [(child, depth + 1) for child in children(node)]
+        stack += [(child, depth + 1) for child in t.children(node)]
 
 
 def check_constants(tree: Node, place: Place) -> None:
     """Every part without a name must be a real number of bounded length."""
     for node in _innermost_first(tree):
-        if isinstance(node, Pow):
+        if isinstance(node, t.Pow):
             _check_power(node, place)
-        if isinstance(node, Big):
+        if isinstance(node, t.Big):
             _check_range(node, place)
-        if isinstance(node, (Pow, Div, Call)) and _is_constant(node):
+        if isinstance(node, (t.Pow, t.Div, t.Call)) and _is_constant(node):
             _check_constant(node, place)
         elif (
-            isinstance(node, Div)
+            isinstance(node, t.Div)
             and _is_constant(node.bottom)
             and exact_value(node.bottom, {}) == 0
         ):
@@ -60,7 +61,7 @@ def _innermost_first(tree: Node) -> Iterator[Node]:
 
 
 def _is_constant(tree: Node) -> bool:
-    return not any(isinstance(node, Sym) or node == INFINITY for node in walk_tree(tree))
+    return not any(isinstance(node, t.Sym) or node == t.INFINITY for node in walk_tree(tree))
 
 
 def _too_long(tree: Node, place: Place) -> Exception:
@@ -69,7 +70,7 @@ def _too_long(tree: Node, place: Place) -> Exception:
 
 
 def _check_constant(tree: Node, place: Place) -> None:
-    if isinstance(tree, Call) and tree.name in _NOT_NUMBERS:
+    if isinstance(tree, t.Call) and tree.name in _NOT_NUMBERS:
         return
     try:
         value = evaluate(tree, {})
@@ -84,7 +85,7 @@ def _check_constant(tree: Node, place: Place) -> None:
             raise _too_long(tree, place)
 
 
-def _check_power(tree: Pow, place: Place) -> None:
+def _check_power(tree: t.Pow, place: Place) -> None:
     """Algebra raises a base's numeric factor to a numeric power exactly."""
     if not _is_constant(tree.exponent) or (power := exact_value(tree.exponent, {})) is None:
         return
@@ -94,22 +95,22 @@ def _check_power(tree: Pow, place: Place) -> None:
 
 def _digits(tree: Node) -> float:
     """How many digits the numeric factor of a formula adds for each time that it is multiplied."""
-    if isinstance(tree, (Mul, Div, Neg)) or (isinstance(tree, Call) and tree.name == "sqrt"):
-        return sum(map(_digits, children(tree)))
-    value = tree.value if isinstance(tree, Num) else _is_constant(tree) and exact_value(tree, {})
+    if isinstance(tree, (t.Mul, t.Div, t.Neg)) or (t.is_call(tree, "sqrt")):
+        return sum(map(_digits, t.children(tree)))
+    value = tree.value if isinstance(tree, t.Num) else _is_constant(tree) and exact_value(tree, {})
     return 1e-300 + (math.log10(max(abs(value.numerator), value.denominator)) if value else 0)
 
 
 def _terms(tree: Node) -> Fraction:
     """The most terms in any nest of sums whose ends are written as numbers."""
-    inner = max(map(_terms, children(tree)), default=Fraction(1))
-    if not isinstance(tree, Big):
+    inner = max(map(_terms, t.children(tree)), default=Fraction(1))
+    if not isinstance(tree, t.Big):
         return inner
     first, last = (exact_value(end, {}) for end in (tree.over.lower, tree.over.upper))
     return inner if first is None or last is None else inner * (last - first + 1)
 
 
-def _check_range(tree: Big, place: Place) -> None:
+def _check_range(tree: t.Big, place: Place) -> None:
     if _terms(tree) > _LONGEST_CONSTANT_SUM:
         cause = f"this {tree.op} has more than the limit of {_LONGEST_CONSTANT_SUM:,} terms"
         raise place.error(cause, "Give the end of its range a name, as in k = 1..K.")

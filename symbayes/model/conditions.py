@@ -6,24 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from symbayes.formula.tree import (
-    ONE,
-    ZERO,
-    Array,
-    Big,
-    Call,
-    Index,
-    Node,
-    Range,
-    Relation,
-    Sym,
-    add,
-    call,
-    children,
-    free_names,
-    relate,
-    substitute,
-)
+from symbayes.formula import tree as t
+from symbayes.formula.tree import Node
 from symbayes.model import densities
 from symbayes.model.comparisons import comparisons
 from symbayes.model.statistic_trees import axes_of
@@ -33,7 +17,7 @@ from symbayes.model.tidy import literal, offset, tidy
 
 class Condition(NamedTuple):
     test: Node
-    plates: tuple[Range, ...]
+    plates: tuple[t.Range, ...]
     place: Place | None
     kind: str
     """requirement, support, index, event or assumption."""
@@ -68,72 +52,81 @@ def _gathered(model: Model) -> Iterator[Condition]:
     for event in model.events:
         yield Condition(event.condition, event.plates, event.place, "event")
         match event.condition:
-            case Relation((Call("if") as choice, seen), ("=",)):
+            case t.Relation((t.Call("if") as choice, seen), ("=",)):
                 outcomes = _outcomes(choice)
-                if not any(map(free_names, outcomes)):
-                    test = relate(seen, "in", call("set", *dict.fromkeys(outcomes)))
+                if not any(map(t.free_names, outcomes)):
+                    test = t.relate(seen, "in", t.call("set", *dict.fromkeys(outcomes)))
                     yield Condition(test, event.plates, event.place, "event")
     for name, shape in model.shapes.items():
         if name.endswith("^2") and name in model.knowns and not model.ranks[name]:
             plates = axes_of(name, model.shapes, len(shape), set())
-            square = Index(Sym(name), tuple(Sym(p.index) for p in plates)) if plates else Sym(name)
+            square = (
+                t.Index(t.Sym(name), tuple(t.Sym(p.index) for p in plates))
+                if plates
+                else t.Sym(name)
+            )
             yield Condition(
-                relate(square, ">=", ZERO), plates, model.values.place(name), "assumption"
+                t.relate(square, ">=", t.ZERO), plates, model.values.place(name), "assumption"
             )
 
 
 def _outcomes(tree: Node) -> list[Node]:
-    is_choice = isinstance(tree, Call) and tree.name == "if"
+    is_choice = t.is_call(tree, "if")
     return (
-        [end for arm in list(children(tree))[1:] for end in _outcomes(arm)] if is_choice else [tree]
+        [end for arm in list(t.children(tree))[1:] for end in _outcomes(arm)]
+        if is_choice
+        else [tree]
     )
 
 
 def _assumption(test: Node, model: Model) -> Condition:
     """One about elements is held as "the least indicator over the plate is 1"."""
-    plates: list[Range] = []
-    while isinstance(test, Big):
+    plates: list[t.Range] = []
+    while isinstance(test, t.Big):
         plates, test = [*plates, test.over], test.body
-    inner = test.args[0] if plates and isinstance(test, Call) else test
+    inner = test.args[0] if plates and isinstance(test, t.Call) else test
     return Condition(inner, tuple(plates), None, "assumption")
 
 
 def _parts(test: Node) -> list[Node]:
     match test:
-        case Call("simplex", (Array(items),)):
-            return [*(relate(item, ">=", ZERO) for item in items), relate(add(items), "=", ONE)]
+        case t.Call("simplex", (t.Array(items),)):
+            return [
+                *(t.relate(item, ">=", t.ZERO) for item in items),
+                t.relate(t.add(items), "=", t.ONE),
+            ]
     return comparisons(test)
 
 
 def index_tests(
-    tree: Node, plates: tuple[Range, ...], model: Model
-) -> Iterator[tuple[Node, tuple[Range, ...]]]:
+    tree: Node, plates: tuple[t.Range, ...], model: Model
+) -> Iterator[tuple[Node, tuple[t.Range, ...]]]:
     """That each index lies within its list, wherever that is not plain from its range."""
-    if isinstance(tree, Call) and tree.name == "if":
+    if t.is_call(tree, "if"):
         yield from index_tests(tree.args[0], plates, model)
         return
-    if isinstance(tree, Big):
+    if isinstance(tree, t.Big):
         plates = (*plates, tree.over)
-    for child in children(tree):
+    for child in t.children(tree):
         yield from index_tests(child, plates, model)
-    if not (isinstance(tree, Index) and isinstance(tree.base, Sym)):
+    if not (isinstance(tree, t.Index) and isinstance(tree.base, t.Sym)):
         return
     axes = axes_of(tree.base.name, model.shapes, len(tree.indices), {p.index for p in plates})
     for index, axis in zip(tree.indices, axes, strict=True):
-        length = substitute(axis.upper, {Sym(axes[0].index): tree.indices[0]})
-        first, last = (tidy(substitute(index, _ends(plates, end))) for end in ("lower", "upper"))
+        length = t.substitute(axis.upper, {t.Sym(axes[0].index): tree.indices[0]})
+        first, last = (tidy(t.substitute(index, _ends(plates, end))) for end in ("lower", "upper"))
         if not _is_shift(index, plates):
             first = last = index
         (end, past), (full, spare) = offset(last), offset(length)
         if (literal(first) or 0) < 1:
-            yield relate(first, ">=", ONE), plates
+            yield t.relate(first, ">=", t.ONE), plates
         if end != full or past > spare:
-            yield relate(last, "<=", length), plates
+            yield t.relate(last, "<=", length), plates
 
 
-def _is_shift(index: Node, plates: tuple[Range, ...]) -> bool:
-    return any(offset(index)[0] == Sym(plate.index) for plate in plates)
+def _is_shift(index: Node, plates: tuple[t.Range, ...]) -> bool:
+    return any(offset(index)[0] == t.Sym(plate.index) for plate in plates)
 
 
-def _ends(plates: tuple[Range, ...], end: str) -> dict[Node, Node]:
-    return {Sym(plate.index): getattr(plate, end) for plate in plates}
+def _ends(plates: tuple[t.Range, ...], end: str) -> dict[Node, Node]:
+    return {t.Sym(plate.index): getattr(plate, end) for plate in plates}

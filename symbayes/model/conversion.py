@@ -117,7 +117,7 @@ class Expander:
                 return self.expand(inner)
             case t.Add(terms):
                 return _plus(*map(self.expand, terms))
-            case t.Mul(factors) if not any(_is_transpose(factor) for factor in factors):
+            case t.Mul(factors) if not any(t.is_call(factor, "transpose") for factor in factors):
                 return self._product([self.expand(factor) for factor in factors]) or self._atom(
                     tree
                 )
@@ -194,11 +194,9 @@ class Expander:
                 if isinstance(tree.base, t.Index)
                 else tree
             )
-        if not isinstance(tree, (t.Call, t.Pow)) or (
-            isinstance(tree, t.Call) and tree.name == "mean"
-        ):
+        if not isinstance(tree, (t.Call, t.Pow)) or (t.is_call(tree, "mean")):
             return tree
-        unsigned = isinstance(tree, t.Call) and tree.name in ("abs", "cos")
+        unsigned = t.is_call(tree, "abs", "cos")
 
         def ordered(part: Node) -> Node:
             terms = [(sorted(m, key=repr), size) for m, size in self.expand(part).items()]
@@ -218,13 +216,7 @@ class Expander:
 
 
 def _is_test(tree: Node) -> bool:
-    return isinstance(tree, t.Relation) or (
-        isinstance(tree, t.Call) and tree.name in ("and", "or", "not")
-    )
-
-
-def _is_transpose(tree: Node) -> bool:
-    return isinstance(tree, t.Call) and tree.name == "transpose"
+    return isinstance(tree, t.Relation) or (t.is_call(tree, "and", "or", "not"))
 
 
 def _plus(*parts: Polynomial) -> Polynomial:

@@ -4,35 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from symbayes.formula.tree import (
-    INFINITY,
-    ONE,
-    ZERO,
-    Add,
-    Array,
-    Big,
-    Call,
-    Div,
-    Follows,
-    Index,
-    Integral,
-    Mul,
-    Named,
-    Neg,
-    Node,
-    Pair,
-    Pow,
-    Range,
-    Sym,
-    add,
-    call,
-    free_names,
-    fresh_name,
-    multiply,
-    number,
-    relate,
-    substitute,
-)
+from symbayes.formula import tree as t
+from symbayes.formula.tree import Node
 from symbayes.model.comparisons import (
     between,
     bound_on,
@@ -77,12 +50,12 @@ def is_discrete(law: Law) -> bool:
     return isinstance(law, FiniteLaw)
 
 
-def over(plates: Iterable[Range], body: Node) -> Node:
+def over(plates: Iterable[t.Range], body: Node) -> Node:
     return nested("prod", body, tuple(plates))
 
 
 def indicator(conditions: Iterable[Node]) -> Node:
-    return multiply(call("indicator", condition) for condition in conditions)
+    return t.multiply(t.call("indicator", condition) for condition in conditions)
 
 
 def density(law: Law, at: Node, model: Model | None = None) -> Node:
@@ -90,21 +63,23 @@ def density(law: Law, at: Node, model: Model | None = None) -> Node:
     match law:
         case FamilyLaw(family, arguments):
             match family.formula(family.density, arguments, at):
-                case Index(Array(items), (index,)) if index == at and any(map(free_names, items)):
-                    return _chosen([number(k + 1) for k in range(len(items))], items, at)
+                case t.Index(t.Array(items), (index,)) if index == at and any(
+                    map(t.free_names, items)
+                ):
+                    return _chosen([t.number(k + 1) for k in range(len(items))], items, at)
             return filled(law, family.density, at, model)
         case DensityLaw(body):
             return body
         case FiniteLaw(values, probabilities):
-            if any(map(free_names, probabilities)):
+            if any(map(t.free_names, probabilities)):
                 return _chosen(values, probabilities, at)
-            tests = [call("indicator", relate(at, "=", value)) for value in values]
-            return add(map(multiply, zip(probabilities, tests, strict=True)))
+            tests = [t.call("indicator", t.relate(at, "=", value)) for value in values]
+            return t.add(map(t.multiply, zip(probabilities, tests, strict=True)))
         case TruncatedLaw(base, lower, upper):
-            return Div(density(base, at, model), probability(base, lower, upper, at, model))
+            return t.Div(density(base, at, model), probability(base, lower, upper, at, model))
         case MixtureLaw():
             return _mixed(law, at, model)
-    return ONE
+    return t.ONE
 
 
 def support(law: Law, at: Node, model: Model | None = None) -> tuple[Node, ...]:
@@ -115,13 +90,13 @@ def support(law: Law, at: Node, model: Model | None = None) -> tuple[Node, ...]:
             return finite_parts(conditions)
         case FiniteLaw(values, probabilities):
             kept = [v for v, p in zip(values, probabilities, strict=True) if literal(p) != 0]
-            return (relate(at, "in", call("set", *kept)),)
+            return (t.relate(at, "in", t.call("set", *kept)),)
         case MixtureLaw(_, parts):
             wide = [part for part in parts if not _lies_within(part, parts, at, model)]
             each = list(dict.fromkeys(support(part, at, model) for part in wide))
             if len(each) == 1 or () in each:
                 return min(each, key=len)
-            return (call("or", *(c[0] if len(c) == 1 else call("and", *c) for c in each)),)
+            return (t.call("or", *(c[0] if len(c) == 1 else t.call("and", *c) for c in each)),)
     inner = support(law.base, at, model) if isinstance(law, TruncatedLaw) else ()
     return (*inner, *finite_parts([between(law.lower, at, law.upper)]))
 
@@ -151,12 +126,12 @@ def requirements(law: Law, model: Model | None = None) -> tuple[Node, ...]:
             case FamilyLaw(family, _, extra):
                 found += [*extra, *(filled(part, text, None, model) for text in family.requires)]
             case FiniteLaw(_, probabilities):
-                found += [relate(p, ">=", ZERO) for p in probabilities if literal(p) is None]
+                found += [t.relate(p, ">=", t.ZERO) for p in probabilities if literal(p) is None]
             case MixtureLaw(weights):
-                found += [relate(weight, ">=", ZERO) for weight in weights]
-                found.append(relate(add(weights), "=", ONE))
+                found += [t.relate(weight, ">=", t.ZERO) for weight in weights]
+                found.append(t.relate(t.add(weights), "=", t.ONE))
             case TruncatedLaw(_, lower, upper) | RulePrior(_, lower, upper) if lower and upper:
-                found.append(relate(lower, "<=" if is_discrete(part) else "<", upper))
+                found.append(t.relate(lower, "<=" if is_discrete(part) else "<", upper))
     return tuple(dict.fromkeys(found))
 
 
@@ -170,49 +145,51 @@ def probability(
     """P(lower <= X <= upper). A law of the user's own needs its subject as `at`."""
     if isinstance(law, MixtureLaw):
         shares = [probability(part, lower, upper, at, model) for part in law.parts]
-        return add(map(multiply, zip(law.weights, shares, strict=True)))
+        return t.add(map(t.multiply, zip(law.weights, shares, strict=True)))
     if not (isinstance(law, FamilyLaw) and law.family.cdf):
-        return _gathered(law, between(lower, at or Sym("#"), upper), at or Sym("#"), model)
+        return _gathered(law, between(lower, at or t.Sym("#"), upper), at or t.Sym("#"), model)
     lower, upper = _cdf_points(law, lower, upper, model)
     if upper is None:
-        return tail(law, lower, model, above=True) if lower else ONE
-    below = tail(law, lower, model, above=False) if lower else ZERO
-    return tidy(Add((tail(law, upper, model, above=False), Neg(below))))
+        return tail(law, lower, model, above=True) if lower else t.ONE
+    below = tail(law, lower, model, above=False) if lower else t.ZERO
+    return tidy(t.Add((tail(law, upper, model, above=False), t.Neg(below))))
 
 
 def named(law: Law) -> Node:
     """A law as it is printed after `~`."""
     match law:
         case FamilyLaw(family, arguments):
-            return Named(family.name, tuple(arguments.values()))
+            return t.Named(family.name, tuple(arguments.values()))
         case DensityLaw(body, conditions, discrete):
-            return Named("mass" if discrete else "density", (body, *conditions))
+            return t.Named("mass" if discrete else "density", (body, *conditions))
         case FiniteLaw(values, probabilities):
-            return Named("Discrete", tuple(map(Pair, values, probabilities)))
+            return t.Named("Discrete", tuple(map(t.Pair, values, probabilities)))
         case TruncatedLaw(base, lower, upper):
-            return Named("Truncated", (named(base), lower or Neg(INFINITY), upper or INFINITY))
+            return t.Named(
+                "Truncated", (named(base), lower or t.Neg(t.INFINITY), upper or t.INFINITY)
+            )
         case MixtureLaw(weights, parts):
-            return add(Mul((w, named(part))) for w, part in zip(weights, parts, strict=True))
-    ends = (law.lower or Neg(INFINITY), law.upper or INFINITY)
-    return Named(law.rule, ends if law.lower or law.upper else ())
+            return t.add(t.Mul((w, named(part))) for w, part in zip(weights, parts, strict=True))
+    ends = (law.lower or t.Neg(t.INFINITY), law.upper or t.INFINITY)
+    return t.Named(law.rule, ends if law.lower or law.upper else ())
 
 
-def follows(draw: Draw, given: tuple[Node, ...] = ()) -> Follows:
-    return Follows(draw.subject, given, named(draw.law), "" if not draw.plates else _manner(draw))
+def follows(draw: Draw, given: tuple[Node, ...] = ()) -> t.Follows:
+    return t.Follows(draw.subject, given, named(draw.law), "" if not draw.plates else _manner(draw))
 
 
 def is_alike(draw: Draw) -> bool:
     """Whether all the elements of a draw have one and the same law."""
     trees = [
-        substitute(tree, {draw.element: ONE}) for tree in (draw.subject, *formulas_of(draw.law))
+        t.substitute(tree, {draw.element: t.ONE}) for tree in (draw.subject, *formulas_of(draw.law))
     ]
     varying = {plate.index for plate in draw.plates} | set(draw.variables)
-    return not any(free_names(tree) & varying for tree in trees)
+    return not any(t.free_names(tree) & varying for tree in trees)
 
 
 def jacobian(draw: Draw) -> Node:
     if draw.subject == draw.element or is_discrete(draw.law):
-        return ONE
+        return t.ONE
     return slope_size(draw.subject, draw.element)
 
 
@@ -227,7 +204,7 @@ def draw_density(draw: Draw, model: Model) -> Node:
     """The density of one element, or the probability of its event where it is censored."""
     if seen := censoring(draw, model):
         return _event_probability(draw, seen, model)
-    return multiply([density(draw.law, draw.subject, model), jacobian(draw)])
+    return t.multiply([density(draw.law, draw.subject, model), jacobian(draw)])
 
 
 def draw_support(draw: Draw, model: Model) -> tuple[Node, ...]:
@@ -238,18 +215,18 @@ def draw_support(draw: Draw, model: Model) -> tuple[Node, ...]:
 def factor(draw: Draw, model: Model, indicators: bool = True) -> Node:
     bounded = indicators and not censoring(draw, model)
     inside = indicator(draw_support(draw, model) if bounded else ())
-    body = multiply([draw_density(draw, model), inside])
-    return ONE if body == ONE else over(draw.plates, body)
+    body = t.multiply([draw_density(draw, model), inside])
+    return t.ONE if body == t.ONE else over(draw.plates, body)
 
 
 def event_factor(event: Event) -> Node:
-    return over(event.plates, call("indicator", event.condition))
+    return over(event.plates, t.call("indicator", event.condition))
 
 
 def joint(model: Model, indicators: bool = True) -> Node:
     """The joint density of the unknowns and of what is seen."""
     events = [event_factor(e) for e in model.events if e.variable not in model.data]
-    return multiply([*(factor(draw, model, indicators) for draw in model.draws), *events])
+    return t.multiply([*(factor(draw, model, indicators) for draw in model.draws), *events])
 
 
 def taken_for_granted(draw: Draw, model: Model) -> list[Node]:
@@ -265,14 +242,14 @@ def taken_for_granted(draw: Draw, model: Model) -> list[Node]:
         for end in filter(None, _cdf_points(part, *ends, model))
         for _, test in outside_tests(part, end, model)
     ]
-    return [negated(test) for test in tests if free_names(test) and is_ruled_out(test, model)]
+    return [negated(test) for test in tests if t.free_names(test) and is_ruled_out(test, model)]
 
 
 def _manner(draw: Draw) -> str:
     if is_alike(draw):
         return "iid"
     chained = any(
-        draw.variable in free_names(substitute(tree, {draw.element: ONE}))
+        draw.variable in t.free_names(t.substitute(tree, {draw.element: t.ONE}))
         for tree in formulas_of(draw.law)
     )
     return "" if chained else "ind"
@@ -280,7 +257,7 @@ def _manner(draw: Draw) -> str:
 
 def _chosen(values: Iterable[Node], probabilities: Iterable[Node], at: Node) -> Node:
     pairs = zip(values, probabilities, strict=True)
-    return multiply(Pow(p, call("indicator", relate(at, "=", value))) for value, p in pairs)
+    return t.multiply(t.Pow(p, t.call("indicator", t.relate(at, "=", value))) for value, p in pairs)
 
 
 def _mixed(law: MixtureLaw, at: Node, model: Model | None) -> Node:
@@ -291,41 +268,41 @@ def _mixed(law: MixtureLaw, at: Node, model: Model | None) -> Node:
     for weight, part in zip(law.weights, law.parts, strict=True):
         own = support(part, at, model)
         tests = [] if own == common else [*own]
-        if isinstance(part, FiniteLaw) and not any(map(free_names, part.probabilities)):
+        if isinstance(part, FiniteLaw) and not any(map(t.free_names, part.probabilities)):
             tests = []
         if not is_discrete(part):
-            tests += [relate(at, "!=", point) for point in points]
-        terms.append(multiply([weight, density(part, at, model), indicator(tests)]))
-    return add(terms)
+            tests += [t.relate(at, "!=", point) for point in points]
+        terms.append(t.multiply([weight, density(part, at, model), indicator(tests)]))
+    return t.add(terms)
 
 
 def _gathered(law: Law, event: Node, at: Node, model: Model | None) -> Node:
     """The probability of an event about `at`, as a sum or an integral of the density."""
     if isinstance(law, FiniteLaw):
         pairs = zip(law.values, law.probabilities, strict=True)
-        tests = [(p, finite_parts([substitute(event, {at: value})])) for value, p in pairs]
-        return add(multiply([p, indicator(test)]) for p, test in tests)
+        tests = [(p, finite_parts([t.substitute(event, {at: value})])) for value, p in pairs]
+        return t.add(t.multiply([p, indicator(test)]) for p, test in tests)
     parts = [c for whole in (*support(law, at, model), event) for c in comparisons(whole)]
     taken = set(model.names if model else ()).union(
-        *map(free_names, (*formulas_of(law), event, at))
+        *map(t.free_names, (*formulas_of(law), event, at))
     )
-    dummy = Sym(fresh_name("kjm" if is_discrete(law) else "utv", taken))
+    dummy = t.Sym(t.fresh_name("kjm" if is_discrete(law) else "utv", taken))
     lowers, uppers, rest = list[Node](), list[Node](), list[Node]()
     for part in parts:
-        sign, edge = bound_on(at, part) or ("", ZERO)
+        sign, edge = bound_on(at, part) or ("", t.ZERO)
         if sign[:1] not in ("<", ">"):
             rest.append(part)
             continue
         if is_discrete(law):
             edge = least_or_greatest(sign, edge, model)
         (lowers if sign[0] == ">" else uppers).append(edge)
-    lower, upper = extreme("max", lowers) or Neg(INFINITY), extreme("min", uppers) or INFINITY
-    body = substitute(multiply([density(law, at, model), indicator(rest)]), {at: dummy})
+    lower, upper = extreme("max", lowers) or t.Neg(t.INFINITY), extreme("min", uppers) or t.INFINITY
+    body = t.substitute(t.multiply([density(law, at, model), indicator(rest)]), {at: dummy})
     if is_discrete(law):
-        return Big("sum", body, Range(dummy.name, lower, upper))
-    if lowers and uppers and free_names(Array((lower, upper))):
-        upper = call("max", lower, upper)
-    return Integral(body, dummy, lower, upper)
+        return t.Big("sum", body, t.Range(dummy.name, lower, upper))
+    if lowers and uppers and t.free_names(t.Array((lower, upper))):
+        upper = t.call("max", lower, upper)
+    return t.Integral(body, dummy, lower, upper)
 
 
 def _event_probability(draw: Draw, seen: tuple[Node, ...], model: Model) -> Node:
@@ -333,29 +310,31 @@ def _event_probability(draw: Draw, seen: tuple[Node, ...], model: Model) -> Node
     bounds = [bound for part in parts if (bound := bound_on(draw.subject, part))]
     law, at = draw.law, draw.subject
     if len(parts) == 1 and (tails := two_tails(at, parts[0])):
-        return add(_event_probability(draw, (side,), model) for side in tails)
+        return t.add(_event_probability(draw, (side,), model) for side in tails)
     if len(bounds) == len(parts) == 1 and is_discrete(law) and bounds[0][0] in ("=", "!=", "in"):
         sign, other = bounds[0]
-        points = other.args if isinstance(other, Call) and sign == "in" else (other,)
-        mass = multiply([density(law, at, model), indicator(support(law, at, model))])
-        total = tidy(add(substitute(mass, {at: point}) for point in points))
-        return Add((ONE, Neg(total))) if sign == "!=" else total
+        points = other.args if isinstance(other, t.Call) and sign == "in" else (other,)
+        mass = t.multiply([density(law, at, model), indicator(support(law, at, model))])
+        total = tidy(t.add(t.substitute(mass, {at: point}) for point in points))
+        return t.Add((t.ONE, t.Neg(total))) if sign == "!=" else total
     if len(bounds) < len(parts) or any(sign[0] not in "<>" for sign, _ in bounds):
         if at == draw.element:
-            return _gathered(law, call("and", *parts), at, model)
+            return _gathered(law, t.call("and", *parts), at, model)
         own = DensityLaw(
-            multiply([density(law, at, model), jacobian(draw)]),
+            t.multiply([density(law, at, model), jacobian(draw)]),
             draw_support(draw, model),
             is_discrete(law),
         )
-        return _gathered(own, call("and", *parts), draw.element, model)
+        return _gathered(own, t.call("and", *parts), draw.element, model)
     if any(isinstance(part, FiniteLaw) for part in laws_in(law)):
         shares = (
             zip(law.weights, law.parts, strict=True)
             if isinstance(law, MixtureLaw)
-            else [(ONE, law)]
+            else [(t.ONE, law)]
         )
-        return add(multiply([w, _gathered(p, call("and", *parts), at, model)]) for w, p in shares)
+        return t.add(
+            t.multiply([w, _gathered(p, t.call("and", *parts), at, model)]) for w, p in shares
+        )
     return probability(law, *_ends(draw, parts, model), at, model)
 
 

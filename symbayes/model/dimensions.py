@@ -107,7 +107,7 @@ class Dimensions:
             return self._with_lengths(with_entries(tree, self.shapes))
 
     def _with_lengths(self, tree: Node) -> Node:
-        if isinstance(tree, t.Call) and tree.name == "dim":
+        if t.is_call(tree, "dim"):
             shape = shape_of(tree.args[0], self.shapes)
             return next((size for size in shape if isinstance(size, Node)), t.ONE)
         return t.map_children(tree, self._with_lengths)
@@ -146,7 +146,7 @@ class Dimensions:
         # Matrices show themselves in det(...), and scalars by standing alone.
         for draw in draws:
             for node in (node for tree in formulas_of(draw.law) for node in t.walk(tree)):
-                if isinstance(node, t.Call) and node.name in ("det", "tr", "inv"):
+                if t.is_call(node, "det", "tr", "inv"):
                     axes.demand(node, MATRIX if node.name == "inv" else NUMBER)
         for tree, rank, matrices in sorted(
             arguments, key=lambda a: (element_name(a[0]) is None, a[1])
@@ -198,6 +198,6 @@ def _has_array_argument(draw: Draw) -> bool:
 def _index_counts(tree: Node, name: str) -> Iterator[int]:
     if element_name(tree) == name:
         yield len(indices_of(tree))
-    elif not is_statistic(tree) and not (isinstance(tree, t.Call) and tree.name == "dim"):
+    elif not is_statistic(tree) and not t.is_call(tree, "dim"):
         for child in t.children(tree):
             yield from _index_counts(child, name)

@@ -84,7 +84,7 @@ class Draft:
         for setting, value in written:
             self._enter(setting.name, setting.squared, Entry(value, setting.place))
             shown = None if stored.is_long(value) else setting.right
-            if isinstance(setting.right, t.Call) and setting.right.name == "set":
+            if t.is_call(setting.right, "set"):
                 shown = t.Array(setting.right.args)
             self.given.append(Given(self.left_of(setting), shown, setting.place))
         for name, entry in supplied.items():

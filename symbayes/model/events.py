@@ -101,7 +101,7 @@ def check_possible(event: Event, draws: list[Draw]) -> None:
     }
 
     def is_smooth(tree: Node) -> bool:
-        if isinstance(tree, t.Call) and tree.name in ("if", "indicator", "floor", "ceiling"):
+        if t.is_call(tree, "if", "indicator", "floor", "ceiling"):
             return tree.name == "if" and any(map(is_smooth, tree.args[1:]))
         return element_name(tree) in continuous or any(map(is_smooth, t.children(tree)))
 

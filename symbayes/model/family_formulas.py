@@ -2,32 +2,9 @@
 
 from __future__ import annotations
 
+from symbayes.formula import tree as t
 from symbayes.formula.evaluate import evaluate
-from symbayes.formula.tree import (
-    IDENTITY,
-    ONE,
-    ZERO,
-    Array,
-    Big,
-    Call,
-    Index,
-    Mul,
-    Neg,
-    Node,
-    Num,
-    Range,
-    Relation,
-    Sym,
-    add,
-    call,
-    free_names,
-    map_children,
-    multiply,
-    number,
-    relate,
-    substitute,
-    walk,
-)
+from symbayes.formula.tree import Node
 from symbayes.model.comparisons import (
     bound_on,
     comparisons,
@@ -54,9 +31,9 @@ def filled(law: FamilyLaw, text: str, at: Node | None, model: Model | None) -> N
     for name, rank in zip(family.parameters, family.parameter_ranks, strict=True):
         argument = arguments[name]
         if rank == 2 and at is not None:
-            arguments[name] = substitute(argument, {IDENTITY: call("eye", order)})
-        elif rank == 1 and not shape_of(argument, model.shapes) and argument != ZERO:
-            arguments[name] = multiply([argument, call("ones", order)])
+            arguments[name] = t.substitute(argument, {t.IDENTITY: t.call("eye", order)})
+        elif rank == 1 and not shape_of(argument, model.shapes) and argument != t.ZERO:
+            arguments[name] = t.multiply([argument, t.call("ones", order)])
     return tidy(_with_lengths(family.formula(text, arguments, at), order, model.shapes))
 
 
@@ -65,27 +42,29 @@ def _order(law: FamilyLaw, at: Node | None, model: Model) -> Node:
     subjects = [d.subject for d in (*model.draws, *model.futures.values()) if law in laws_in(d.law)]
     trees = (*law.arguments.values(), *filter(None, [at]), *subjects)
     lengths = [size for tree in trees for size in shape_of(tree, model.shapes) if size is not None]
-    return lengths[0] if lengths else call("dim", at or trees[0])
+    return lengths[0] if lengths else t.call("dim", at or trees[0])
 
 
 def _with_lengths(tree: Node, order: Node, shapes: Shapes) -> Node:
-    if isinstance(tree, Call) and tree.name == "dim":
+    if t.is_call(tree, "dim"):
         return order
-    tree = map_children(tree, lambda child: _with_lengths(child, order, shapes))
+    tree = t.map_children(tree, lambda child: _with_lengths(child, order, shapes))
     match tree:
-        case Index(base, indices):
+        case t.Index(base, indices):
             return entry(base, indices, shapes) if shape_of(base, shapes) else tree
-        case Relation((Call("ones") | Mul((*_, Call("ones"))) as repeated, other), signs):
-            return Relation((entry(repeated, (ONE,), shapes), other), signs)
-        case Big("sum" | "prod" as op, body, Range(index, Num(1), Num(last)), None):
+        case t.Relation((t.Call("ones") | t.Mul((*_, t.Call("ones"))) as repeated, other), signs):
+            return t.Relation((entry(repeated, (t.ONE,), shapes), other), signs)
+        case t.Big("sum" | "prod" as op, body, t.Range(index, t.Num(1), t.Num(last)), None):
             if last <= _LONGEST_WRITTEN_OUT and _lists_a_formula(body):
-                terms = [substitute(body, {Sym(index): number(k + 1)}) for k in range(int(last))]
-                return add(terms) if op == "sum" else multiply(terms)
+                terms = [
+                    t.substitute(body, {t.Sym(index): t.number(k + 1)}) for k in range(int(last))
+                ]
+                return t.add(terms) if op == "sum" else t.multiply(terms)
     return tree
 
 
 def _lists_a_formula(tree: Node) -> bool:
-    return any(isinstance(node, Array) and free_names(node) for node in walk(tree))
+    return any(isinstance(node, t.Array) and t.free_names(node) for node in t.walk(tree))
 
 
 def tail(law: FamilyLaw, end: Node, model: Model | None, above: bool) -> Node:
@@ -94,14 +73,14 @@ def tail(law: FamilyLaw, end: Node, model: Model | None, above: bool) -> Node:
     formula = (family.survival or f"1 - ({family.cdf})") if above else family.cdf
     result = filled(law, formula, end, model)
     if terms := _first_masses(law, end, model):
-        result = tidy(add([ONE, *map(Neg, terms)] if above else terms))
+        result = tidy(t.add([t.ONE, *map(t.Neg, terms)] if above else terms))
     for is_lower, outside in outside_tests(law, end, model):
-        beyond = ONE if is_lower == above else ZERO
-        if not free_names(outside):
+        beyond = t.ONE if is_lower == above else t.ZERO
+        if not t.free_names(outside):
             result = beyond if evaluate(outside, {}) else result
         elif model is None or not is_ruled_out(outside, model):
-            inside = multiply([result, call("indicator", negated(outside))])
-            result = inside if beyond == ZERO else call("if", outside, beyond, result)
+            inside = t.multiply([result, t.call("indicator", negated(outside))])
+            result = inside if beyond == t.ZERO else t.call("if", outside, beyond, result)
     return result
 
 
@@ -112,27 +91,27 @@ def _first_masses(law: FamilyLaw, end: Node, model: Model | None) -> list[Node]:
     if not (family.discrete and is_special and family.support.startswith("0 <=")) or last is None:
         return []
     count = int(last) + 1 if last < _MOST_MASSES else 0
-    return [filled(law, family.density, number(k), model) for k in range(count)]
+    return [filled(law, family.density, t.number(k), model) for k in range(count)]
 
 
 def outside_tests(law: FamilyLaw, end: Node, model: Model | None) -> list[tuple[bool, Node]]:
     """For each edge of the support: whether it is the lower, and the test that `end` is past it."""
-    probe = Sym("#")
+    probe = t.Sym("#")
     parts = comparisons(filled(law, law.family.support, probe, model))
     below = "<" if law.family.discrete else "<="
     return [
-        (sign[0] == ">", relate(end, below if sign[0] == ">" else ">=", edge))
+        (sign[0] == ">", t.relate(end, below if sign[0] == ">" else ">=", edge))
         for sign, edge in filter(None, (bound_on(probe, part) for part in parts))
     ]
 
 
 def is_ruled_out(outside: Node, model: Model) -> bool:
     """A known point of censoring or truncation lies in the support, unless its value does not."""
-    names = free_names(outside)
+    names = t.free_names(outside)
     if not names.isdisjoint((*model.unknowns, *model.data)):
         return False
     draws = [*model.draws, *model.futures.values()]
     for plates in [(), *(draw.plates for draw in draws)]:
         if names - model.names <= {plate.index for plate in plates}:
-            return model.values.first_failure(call("not", outside), plates) is None
+            return model.values.first_failure(t.call("not", outside), plates) is None
     return False

@@ -113,7 +113,9 @@ def _log_of_product(column: Any) -> Any:
 def _in_logs(block: Block, tree: Node) -> Any:
     """The logarithm of a formula's size, without passing through a number that overflows."""
     match tree:
-        case t.Mul(factors) if all(block.value(f).ndim < 3 for f in factors if _may_be_matrix(f)):
+        case t.Mul(factors) if all(
+            block.value(f).ndim < 3 for f in factors if t.is_call(f, "transpose")
+        ):
             return sum(_in_logs(block, factor) for factor in factors)
         case t.Div(top, bottom):
             return _in_logs(block, top) - _in_logs(block, bottom)
@@ -146,10 +148,6 @@ def _log_gamma(values: Any, shift: int = 0) -> Any:
                 values.astype(np.intp, copy=False) - least
             )
     return gammaln(values + float(shift))
-
-
-def _may_be_matrix(tree: Node) -> bool:
-    return isinstance(tree, t.Call) and tree.name == "transpose"
 
 
 def _is_never_negative(tree: Node) -> bool:

@@ -7,34 +7,11 @@ from fractions import Fraction
 
 from symbayes.families import registry
 from symbayes.families.family import Family
+from symbayes.formula import tree as t
 from symbayes.formula.evaluate import Undefined, evaluate
 from symbayes.formula.exact import exact_value
 from symbayes.formula.functions import FUNCTIONS
-from symbayes.formula.tree import (
-    IDENTITY,
-    INFINITY,
-    ONE,
-    TWO,
-    ZERO,
-    Add,
-    Array,
-    Call,
-    Div,
-    Mul,
-    Neg,
-    Node,
-    Pair,
-    Pow,
-    Relation,
-    Sym,
-    add,
-    call,
-    free_names,
-    multiply,
-    number,
-    relate,
-    substitute,
-)
+from symbayes.formula.tree import Node
 from symbayes.model.bounds import brief
 from symbayes.model.names import element_name, listed, suggestion
 from symbayes.model.statements import is_condition
@@ -70,12 +47,12 @@ class LawReader:
         self.has_identity = has_identity
 
     def read(self, tree: Node) -> Law:
-        if isinstance(tree, (Add, Mul, Div)):
-            return self._mixture(tree.terms if isinstance(tree, Add) else (tree,))
-        if not isinstance(tree, (Sym, Call)):
+        if isinstance(tree, (t.Add, t.Mul, t.Div)):
+            return self._mixture(t.terms_of(tree))
+        if not isinstance(tree, (t.Sym, t.Call)):
             fix = "Write one such as N(0, 1), or your own as density(...). Give a value with =."
             raise self.place.error("a law must follow ~", fix)
-        args = tree.args if isinstance(tree, Call) else ()
+        args = tree.args if isinstance(tree, t.Call) else ()
         match _OWN_BY_KEY.get(tree.name.lower()):
             case "density" | "mass" as name:
                 return self._density(name, args)
@@ -104,7 +81,7 @@ class LawReader:
         named: dict[str, Node] = {}
         for arg in args:
             match arg:
-                case Relation((key, value), ("=",)) if isinstance(key, Sym):
+                case t.Relation((key, value), ("=",)) if isinstance(key, t.Sym):
                     if key.name in named:
                         raise self.place.error(f"{law} is given {key.name} twice", "Remove one.")
                     named[key.name] = self.resolve(value)
@@ -128,7 +105,7 @@ class LawReader:
         if not placed and family.by_moments and set(named) in ({"mean", "var"}, {"mean", "sd"}):
             return _by_moments(family, named)
         if family.parameter_ranks == (1,) and len(placed) > 1:
-            placed = [Array(tuple(placed))]
+            placed = [t.Array(tuple(placed))]
         usage = f"Write {family.variant_of or family.name}({', '.join(family.parameters)})."
         arguments, requires = self._named(family, named, place, usage)
         free = [name for name in family.parameters if name not in arguments]
@@ -145,7 +122,7 @@ class LawReader:
             _check_unambiguous(family, written, arguments, place)
         for name, rank in zip(family.parameters, family.parameter_ranks, strict=False):
             if rank == 2 and self.has_identity:
-                arguments[name] = substitute(arguments[name], {Sym("I"): IDENTITY})
+                arguments[name] = t.substitute(arguments[name], {t.Sym("I"): t.IDENTITY})
         return FamilyLaw(family, {name: arguments[name] for name in family.parameters}, requires)
 
     def _named(
@@ -189,7 +166,7 @@ class LawReader:
             raise self.place.at(law).error(f"the only bounds of {law} are lower= and upper=")
         named |= dict(zip(free, placed, strict=False))
         lower, upper = named.get("lower"), named.get("upper")
-        return None if lower == Neg(INFINITY) else lower, None if upper == INFINITY else upper
+        return None if lower == t.Neg(t.INFINITY) else lower, None if upper == t.INFINITY else upper
 
     def _truncated(self, args: tuple[Node, ...]) -> Law:
         if len(args) < 2:
@@ -205,9 +182,9 @@ class LawReader:
         return TruncatedLaw(base, lower, upper) if lower or upper else base
 
     def _finite(self, args: tuple[Node, ...]) -> FiniteLaw:
-        if len(args) == 1 and isinstance(args[0], Call) and args[0].name == "set":
+        if len(args) == 1 and isinstance(args[0], t.Call) and args[0].name == "set":
             args = args[0].args
-        if args and len(pairs := [arg for arg in args if isinstance(arg, Pair)]) == len(args):
+        if args and len(pairs := [arg for arg in args if isinstance(arg, t.Pair)]) == len(args):
             values = [self.resolve(pair.key) for pair in pairs]
             weights = [self.resolve(pair.value) for pair in pairs]
         else:
@@ -225,11 +202,11 @@ class LawReader:
     def _two_lists(self, args: tuple[Node, ...]) -> tuple[list[Node], list[Node]]:
         placed, named = self._split("Discrete", args)
         given = [self.lists(arg) for arg in (*placed, *(named[key] for key in sorted(named)))]
-        lists = [list(arg.items) for arg in given if isinstance(arg, Array) and arg.items]
+        lists = [list(arg.items) for arg in given if isinstance(arg, t.Array) and arg.items]
         if not 1 <= len(lists) == len(given) <= 2 or set(named) - {"values", "weights"}:
             fix = "Write Discrete(0.1: 0.7, 0.2: 0.3), or Discrete([0.1, 0.2], [7, 3])."
             raise self.place.error("Discrete takes value: probability pairs, or two lists", fix)
-        values, weights = lists[0], lists[1] if lists[1:] else list[Node]([ONE] * len(lists[0]))
+        values, weights = lists[0], lists[1] if lists[1:] else list[Node]([t.ONE] * len(lists[0]))
         if len(values) != len(weights):
             raise self.place.error(f"Discrete has {len(values)} values but {len(weights)} weights")
         return values, weights
@@ -241,8 +218,8 @@ class LawReader:
         if total == 0:
             raise self.place.error("the weights of Discrete are all zero")
         if total is not None and all(literal(weight) is not None for weight in weights):
-            return tuple(number((literal(weight) or 0) / total) for weight in weights)
-        return tuple(Div(w, add(weights) if total is None else decimal(total)) for w in weights)
+            return tuple(t.number((literal(weight) or 0) / total) for weight in weights)
+        return tuple(t.Div(w, t.add(weights) if total is None else decimal(total)) for w in weights)
 
     def _mixture(self, terms: tuple[Node, ...]) -> Law:
         weights, parts = list[Node](), list[Law]()
@@ -256,9 +233,8 @@ class LawReader:
         total = constant_total(weights)
         if total not in (None, 1):
             who = self.place.text[self.place.column - 1 :].partition("~")[0].strip()
-            cause = (
-                f"the weights of the mixture for {who} sum to {brief(decimal(total or ZERO.value))}"
-            )
+            found = brief(decimal(total or t.ZERO.value))
+            cause = f"the weights of the mixture for {who} sum to {found}"
             fix = "Make them sum to 1. To scale or shift a variable, define a new one with =."
             raise self.place.error(f"{cause}, not 1", fix)
         if len({p.family.rank if isinstance(p, FamilyLaw) else 0 for p in parts}) > 1:
@@ -268,23 +244,23 @@ class LawReader:
     def _shares(self, terms: tuple[Node, ...]) -> Iterator[tuple[Node, Node]]:
         """Each law of a mixture with its weight, once brackets are multiplied out."""
         for weight, inner in map(self._weighted, terms):
-            if isinstance(inner, (Add, Mul)):
-                shares = self._shares(inner.terms if isinstance(inner, Add) else (inner,))
-                yield from ((multiply([weight, share]), law) for share, law in shares)
+            if isinstance(inner, (t.Add, t.Mul)):
+                shares = self._shares(t.terms_of(inner))
+                yield from ((t.multiply([weight, share]), law) for share, law in shares)
             else:
                 yield weight, inner
 
     def _weighted(self, term: Node) -> tuple[Node, Node]:
         """The weight and the law in one term of a mixture."""
-        if isinstance(term, Div) and _has_law(term.top):
+        if isinstance(term, t.Div) and _has_law(term.top):
             weight, law = self._weighted(term.top)
-            return Div(weight, self.resolve(term.bottom)), law
-        factors = term.factors if isinstance(term, Mul) else (term,)
+            return t.Div(weight, self.resolve(term.bottom)), law
+        factors = t.factors_of(term)
         laws = [factor for factor in factors if _has_law(factor)]
-        if len(laws) == 1 and not isinstance(term, Neg):
-            return self.resolve(multiply(f for f in factors if f is not laws[0])), laws[0]
+        if len(laws) == 1 and not isinstance(term, t.Neg):
+            return self.resolve(t.multiply(f for f in factors if f is not laws[0])), laws[0]
         for factor in factors:
-            if isinstance(factor, Call) and factor.name not in FUNCTIONS:
+            if isinstance(factor, t.Call) and factor.name not in FUNCTIONS:
                 self.read(factor)
         fix = (
             "Write a mixture as 0.3*N(0, 1) + 0.7*N(1, 1), a shift inside the law as "
@@ -294,11 +270,11 @@ class LawReader:
 
 
 def _has_law(tree: Node) -> bool:
-    if isinstance(tree, (Add, Mul)):
-        return any(map(_has_law, tree.terms if isinstance(tree, Add) else tree.factors))
-    if isinstance(tree, Sym):
+    if isinstance(tree, (t.Add, t.Mul)):
+        return any(map(_has_law, tree.terms if isinstance(tree, t.Add) else tree.factors))
+    if isinstance(tree, t.Sym):
         return tree.name in _RULES
-    if not isinstance(tree, Call) or (
+    if not isinstance(tree, t.Call) or (
         tree.name != "Beta" and FUNCTIONS.get(tree.name) == len(tree.args)
     ):
         return False
@@ -306,17 +282,17 @@ def _has_law(tree: Node) -> bool:
 
 
 def conjuncts(condition: Node) -> list[Node]:
-    if isinstance(condition, Call) and condition.name == "and":
+    if t.is_call(condition, "and"):
         return [part for arg in condition.args for part in conjuncts(arg)]
     return [condition]
 
 
 def constant_total(terms: list[Node]) -> Fraction | None:
     """The sum of the terms where it does not depend on their names, as that of w and 1 - w."""
-    total = add(terms)
+    total = t.add(terms)
     if (exact := exact_value(total, {})) is not None:
         return exact
-    names = sorted(free_names(total))
+    names = sorted(t.free_names(total))
     try:
         points = [
             {name: (k + 1) / (step + k) for k, name in enumerate(names)} for step in (3.7, 5.3)
@@ -329,20 +305,20 @@ def constant_total(terms: list[Node]) -> Fraction | None:
 
 def _by_moments(family: Family, named: dict[str, Node]) -> FamilyLaw:
     spread = named.get("sd") or named["var"]
-    moments = {"mean": named["mean"], "var": Pow(spread, TWO) if "sd" in named else spread}
+    moments = {"mean": named["mean"], "var": t.Pow(spread, t.TWO) if "sd" in named else spread}
     arguments = {}
     for name, formula in zip(family.parameters, family.by_moments, strict=True):
         tree = family.formula(formula, moments)
         exact = None if tree in moments.values() else exact_value(tree, {})
         arguments[name] = tidy(tree) if exact is None else decimal(exact)
-    return FamilyLaw(family, arguments, (relate(spread, ">", ZERO),))
+    return FamilyLaw(family, arguments, (t.relate(spread, ">", t.ZERO),))
 
 
 def _check_unambiguous(
     family: Family, written: str, arguments: dict[str, Node], place: Place
 ) -> None:
     spread = arguments[family.ambiguous]
-    squared = isinstance(spread, Pow) and spread.exponent == TWO
+    squared = isinstance(spread, t.Pow) and spread.exponent == t.TWO
     if squared or literal(spread) == 1 or (element_name(spread) or "").endswith("^2"):
         return
     before = [brief(value) for name, value in arguments.items() if name != family.ambiguous]
@@ -350,6 +326,6 @@ def _check_unambiguous(
         f"{written}({', '.join([*before, f'{key}={brief(spread)}'])})"
         for key in ("var", "sd", "precision")
     ]
-    law = brief(call(written, *arguments.values()))
+    law = brief(t.call(written, *arguments.values()))
     cause = f"{law} is ambiguous: books differ on what {brief(spread)} is"
     raise place.error(cause, f"Write {listed(spellings, 'or')}.")

@@ -5,18 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from symbayes.formula.tree import (
-    ONE,
-    Call,
-    Index,
-    Node,
-    Num,
-    Range,
-    Sym,
-    free_names,
-    fresh_name,
-    relate,
-)
+from symbayes.formula import tree as t
+from symbayes.formula.tree import Node
 from symbayes.model.bounds import brief
 from symbayes.model.names import element_name, indices_of
 from symbayes.model.shapes import ROW, Shape, ShapeError, ShapeReader
@@ -44,7 +34,7 @@ class Length:
 class Lengths(ShapeReader):
     def __init__(self, axes: Mapping[str, int]) -> None:
         super().__init__({name: tuple(Length() for _ in range(n)) for name, n in axes.items()})
-        self.ranges: dict[str, Range] = {}
+        self.ranges: dict[str, t.Range] = {}
         self.categories: dict[str, Length] = {}
         self.equalities: list[Node] = []
         self.invented: list[str] = []
@@ -58,21 +48,21 @@ class Lengths(ShapeReader):
             kept.fixed = list(dict.fromkeys(kept.fixed + merged.fixed))
             kept.hints, kept.letters = kept.hints + merged.hints, kept.letters or merged.letters
             merged.parent, kept.is_shared = kept, True
-        if len(numbers := [brief(size) for size in kept.fixed if isinstance(size, Num)]) > 1:
+        if len(numbers := [brief(size) for size in kept.fixed if isinstance(size, t.Num)]) > 1:
             raise ShapeError(tree, f"joins a length of {numbers[0]} to one of {numbers[1]}")
         return kept
 
     def indexed(self, length: Length, index: Node) -> None:
         rest, step = offset(index)
-        if isinstance(rest, Sym) and (over := self.ranges.get(rest.name)):
-            weight = 1 if step < 0 else 2 if over.lower == ONE else 3
+        if isinstance(rest, t.Sym) and (over := self.ranges.get(rest.name)):
+            weight = 1 if step < 0 else 2 if over.lower == t.ONE else 3
             length.root().hints.append((weight, shifted(over.upper, step if step > 0 else 0)))
-        elif isinstance(index, Num):
+        elif isinstance(index, t.Num):
             length.root().hints.append((0, index))
         elif (name := element_name(index)) in self.categories:
             self.same(length, self.categories[str(name)], index)
 
-    def under(self, over: Range, body: Node) -> Shape:
+    def under(self, over: t.Range, body: Node) -> Shape:
         outer = self.ranges
         self.shape(over)
         self.ranges = {**outer, over.index: over}
@@ -80,12 +70,12 @@ class Lengths(ShapeReader):
         self.ranges = outer
         return shape
 
-    def statistic(self, tree: Call) -> Shape:
+    def statistic(self, tree: t.Call) -> Shape:
         """Inside a statistic, whole variables meet element by element."""
-        shapes = [self.shapes.get(name, ()) for name in sorted(free_names(tree))]
+        shapes = [self.shapes.get(name, ()) for name in sorted(t.free_names(tree))]
         return max(shapes, key=len, default=())[2:]
 
-    def within(self, plates: Iterable[Range]) -> None:
+    def within(self, plates: Iterable[t.Range]) -> None:
         self.ranges = {}
         for plate in plates:
             if self.shape(plate.lower) or self.shape(plate.upper):
@@ -136,20 +126,20 @@ class Lengths(ShapeReader):
                     root.fixed = [self._choose(root, root in rows, name in valued, taken)]
         roots = dict.fromkeys(length.root() for shape in self.shapes.values() for length in shape)
         for root in roots:
-            root.fixed.sort(key=lambda size: isinstance(size, Num))
-            self.equalities += [relate(other, "=", root.fixed[0]) for other in root.fixed[1:]]
+            root.fixed.sort(key=lambda size: isinstance(size, t.Num))
+            self.equalities += [t.relate(other, "=", root.fixed[0]) for other in root.fixed[1:]]
         return {name: self.settled(shape) for name, shape in self.shapes.items()}
 
     def settled(self, shape: Shape) -> tuple[Any, ...]:
         return tuple(length.root().fixed[0] for length in shape)
 
     def _choose(self, root: Length, is_rows: bool, is_valued: bool, taken: set[str]) -> Node:
-        weight, best = max(root.hints, key=lambda h: (h[0], offset(h[1])[1]), default=(-1, ONE))
+        weight, best = max(root.hints, key=lambda h: (h[0], offset(h[1])[1]), default=(-1, t.ONE))
         if weight > 0 or (weight == 0 and not root.is_shared and not is_valued):
             return best
         letters = "nmN" if is_rows else root.letters or "pdqr"
-        self.invented.append(fresh_name(letters, taken.union(self.invented)))
-        return Sym(self.invented[-1])
+        self.invented.append(t.fresh_name(letters, taken.union(self.invented)))
+        return t.Sym(self.invented[-1])
 
 
 def _scalar_formulas(draw: Draw) -> list[Node]:
@@ -173,7 +163,7 @@ def plate_ends(draws: list[Draw]) -> tuple[Node | None, ...]:
         spans = [span for draw in draws if (span := span_of(draw, axis))]
         starts = [lower for lower, _ in spans]
         last = [upper for _, upper in spans if shifted(upper, 1) not in starts]
-        open_ended = [upper for upper in last if not isinstance(upper, Num)]
+        open_ended = [upper for upper in last if not isinstance(upper, t.Num)]
         ends.append(
             open_ended[-1] if open_ended else max(last, key=lambda n: offset(n)[1], default=None)
         )
@@ -182,11 +172,11 @@ def plate_ends(draws: list[Draw]) -> tuple[Node | None, ...]:
 
 def span_of(draw: Draw, axis: int) -> tuple[Node, Node] | None:
     """The first and last position that a draw covers along one index."""
-    assert isinstance(draw.element, Index)
+    assert isinstance(draw.element, t.Index)
     index = draw.element.indices[axis]
     rest, step = offset(index)
     for plate in draw.plates:
-        if rest == Sym(plate.index):
+        if rest == t.Sym(plate.index):
             return shifted(plate.lower, step), shifted(plate.upper, step)
-    is_fixed = not free_names(index) & {plate.index for plate in draw.plates}
+    is_fixed = not t.free_names(index) & {plate.index for plate in draw.plates}
     return (index, index) if is_fixed else None

@@ -34,7 +34,7 @@ class Entry(NamedTuple):
 def read_value(name: str, tree: Node, place: Place) -> Any:
     if isinstance(tree, LongList):
         return _long_list(name, tree.text, place)
-    if isinstance(tree, t.Call) and tree.name == "set":
+    if t.is_call(tree, "set"):
         pairs = [pair for pair in tree.args if isinstance(pair, t.Pair)]
         if len(pairs) < len(tree.args):
             fix = "Write a list as [1, 2], and a frequency table as {0: 109, 1: 65}."

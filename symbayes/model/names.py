@@ -5,30 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from symbayes.families.registry import lookup
+from symbayes.formula import tree as t
 from symbayes.formula.functions import FUNCTIONS, LANGUAGE
-from symbayes.formula.tree import (
-    ONE,
-    TWO,
-    Add,
-    Big,
-    Call,
-    Div,
-    Index,
-    Mul,
-    Neg,
-    Node,
-    Num,
-    Pair,
-    Pow,
-    Range,
-    Sym,
-    bound_name,
-    call,
-    free_names,
-    map_children,
-    multiply,
-    walk,
-)
+from symbayes.formula.tree import Node
 from symbayes.model.statements import LongList
 from symbayes.model.structure import Place
 
@@ -58,17 +37,17 @@ _INTERNAL = ("interval", "eye", "ones", "unit", "simplex", "composition", "posit
 
 def element_name(tree: Node) -> str | None:
     """The name in `x` or `x[i]`."""
-    while isinstance(tree, Index):
+    while isinstance(tree, t.Index):
         tree = tree.base
-    return tree.name if isinstance(tree, Sym) else None
+    return tree.name if isinstance(tree, t.Sym) else None
 
 
 def indices_of(tree: Node) -> tuple[Node, ...]:
-    return (*indices_of(tree.base), *tree.indices) if isinstance(tree, Index) else ()
+    return (*indices_of(tree.base), *tree.indices) if isinstance(tree, t.Index) else ()
 
 
 def element(name: str, indices: tuple[Node, ...]) -> Node:
-    return Index(Sym(name), indices) if indices else Sym(name)
+    return t.Index(t.Sym(name), indices) if indices else t.Sym(name)
 
 
 def stem_of(name: str) -> str | None:
@@ -81,54 +60,54 @@ def names_in(*trees: Node) -> list[str]:
     """The free names, in reading order."""
     found: dict[str, None] = {}
     for tree in trees:
-        free = free_names(tree)
-        found |= {n.name: None for n in walk(tree) if isinstance(n, Sym) and n.name in free}
+        free = t.free_names(tree)
+        found |= {n.name: None for n in t.walk(tree) if isinstance(n, t.Sym) and n.name in free}
     return list(found)
 
 
 def is_statistic(tree: Node) -> bool:
     """Whether this is `sum(x)` or the like, as the user writes it without a range."""
-    return isinstance(tree, Call) and tree.name in STATISTICS and len(tree.args) == 1
+    return isinstance(tree, t.Call) and tree.name in STATISTICS and len(tree.args) == 1
 
 
 def is_of_data(tree: Node) -> bool:
     """Whether this is a statistic, such as sum(x), sum(x)/n or X'*y."""
     match tree:
-        case Div(inner) | Pow(inner, Num(2)):
+        case t.Div(inner) | t.Pow(inner, t.Num(2)):
             return is_of_data(inner)
-        case Mul((Call("transpose", (Sym(),)), Sym())):
+        case t.Mul((t.Call("transpose", (t.Sym(),)), t.Sym())):
             return True
-    return is_statistic(tree) or isinstance(tree, Big)
+    return is_statistic(tree) or isinstance(tree, t.Big)
 
 
 def even_power(tree: Node) -> tuple[Node, int] | None:
     """An element and k, where the tree is that element to the power 2k."""
     match tree:
-        case Pow(base, (Num(size) | Neg(Num(size))) as exponent) if size and not size % 2:
+        case t.Pow(base, (t.Num(size) | t.Neg(t.Num(size))) as exponent) if size and not size % 2:
             if element_name(base):
-                return base, int(size) // (-2 if isinstance(exponent, Neg) else 2)
+                return base, int(size) // (-2 if isinstance(exponent, t.Neg) else 2)
     return None
 
 
 def only_squared(name: str, trees: Iterable[Node]) -> bool:
-    nodes = [node for tree in trees for node in walk(tree)]
+    nodes = [node for tree in trees for node in t.walk(tree)]
     squares = [power for node in nodes if (power := even_power(node))]
-    return 0 < nodes.count(Sym(name)) == sum(element_name(base) == name for base, _ in squares)
+    return 0 < nodes.count(t.Sym(name)) == sum(element_name(base) == name for base, _ in squares)
 
 
 def with_squares(tree: Node, names: Collection[str]) -> Node:
     """Write sigma^2 as one name and sigma as its root, where `names` has "sigma^2"."""
     base, half = even_power(tree) or (tree, 0)
     if f"{element_name(base)}^2" not in names:
-        if (bound := bound_name(tree)) and f"{bound}^2" in names:
+        if (bound := t.bound_name(tree)) and f"{bound}^2" in names:
             names = [name for name in names if name != f"{bound}^2"]
-        return map_children(tree, lambda child: with_squares(child, names))
+        return t.map_children(tree, lambda child: with_squares(child, names))
     indices = tuple(with_squares(index, names) for index in indices_of(base))
     square = element(f"{element_name(base)}^2", indices)
     if not half:
-        return call("sqrt", square)
-    power = square if abs(half) == 1 else Pow(square, Num(ONE.value * abs(half)))
-    return power if half > 0 else Div(ONE, power)
+        return t.call("sqrt", square)
+    power = square if abs(half) == 1 else t.Pow(square, t.Num(t.ONE.value * abs(half)))
+    return power if half > 0 else t.Div(t.ONE, power)
 
 
 def suggestion(name: str, names: Iterable[str]) -> str:
@@ -147,38 +126,40 @@ def listed(names: Iterable[str], joint: str = "and") -> str:
 
 def with_functions(tree: Node, place: Place) -> Node:
     """The formula with each function under its own name. Refuses what is not a formula."""
-    if isinstance(tree, Call):
+    if isinstance(tree, t.Call):
         tree = _function(tree, place)
-    elif isinstance(tree, Pair):
+    elif isinstance(tree, t.Pair):
         raise place.error("a colon has no meaning here", "Write a range as i = 1..n.")
     elif isinstance(tree, LongList):
         raise place.error("a long list cannot stand here", "Give it a name, as in x = [...].")
-    return map_children(tree, lambda child: with_functions(child, place))
+    return t.map_children(tree, lambda child: with_functions(child, place))
 
 
-def _function(tree: Call, place: Place) -> Node:
+def _function(tree: t.Call, place: Place) -> Node:
     name, args = _OTHER_NAMES.get(tree.name, tree.name), tree.args
-    if any(isinstance(arg, Range) for arg in args):
+    if any(isinstance(arg, t.Range) for arg in args):
         fix = "Write a sum as sum(w[k], k = 1..K), and a plate's range after the law's bracket."
         raise place.at(tree.name).error(f"{tree.name} takes no range there", fix)
     match name, args:
         case "pow", (base, exponent):
-            return Pow(base, exponent)
-        case "diag", (Div(top, bottom),) if free_names(bottom):
+            return t.Pow(base, exponent)
+        case "diag", (t.Div(top, bottom),) if t.free_names(bottom):
             # Only a power is taken entry by entry.
-            return call("diag", multiply([top, Pow(bottom, Neg(ONE))]))
+            return t.call("diag", t.multiply([top, t.Pow(bottom, t.Neg(t.ONE))]))
         case "tan", _ if len(args) == 1:
-            return Div(Call("sin", args), Call("cos", args))
+            return t.Div(t.Call("sin", args), t.Call("cos", args))
         case "lgamma", _ if len(args) == 1:
-            return call("log", Call("Gamma", args))
+            return t.call("log", t.Call("Gamma", args))
         case "cosh" | "sinh", (angle,):
-            other: Node = call("exp", Neg(angle))
-            return Div(Add((call("exp", angle), other if name == "cosh" else Neg(other))), TWO)
+            other: Node = t.call("exp", t.Neg(angle))
+            return t.Div(
+                t.Add((t.call("exp", angle), other if name == "cosh" else t.Neg(other))), t.TWO
+            )
     if name in STATISTICS and len(args) == 1:
-        return Call(name, args)
+        return t.Call(name, args)
     count = 1 if name in STATISTICS and name not in FUNCTIONS else FUNCTIONS.get(name, -1)
     if name not in _INTERNAL and args and count in (None, len(args)):
-        return Call(name, args)
+        return t.Call(name, args)
     place = place.at(tree.name)
     if lookup(tree.name) and len(tree.name) > 1 and (count == -1 or name == "Gamma"):
         fix = f"Give it a name of its own with ~, as in u ~ {tree.name}(...), and use that name."

@@ -337,7 +337,7 @@ def _interval(point: Point, name: str, cell: Cell, checks: list[_Check], rng: Ra
     interval = Interval()
     pending = [(check.tree, check) for check in checks if check.element is not None]
     for tree, check in pending:
-        if isinstance(tree, t.Call) and tree.name in ("and", "or"):
+        if t.is_call(tree, "and", "or"):
             interval.is_one_branch |= tree.name == "or"
             chosen = tree.args if tree.name == "and" else [rng.choice(tree.args)]
             pending += [(part, check) for arg in chosen for part in comparisons(arg)]

@@ -46,7 +46,7 @@ def read_question(
 
     if isinstance(asked, t.Index) and asked.base in (Sym("E"), Sym("Var"), Sym("P")):
         asked = t.Call(str(t.free_names(asked.base).pop()), asked.indices)
-    if isinstance(asked, t.Call) and asked.name == "median":
+    if t.is_call(asked, "median"):
         asked = t.Call("quantile", (*asked.args, t.Num(Fraction(1, 2), "0.5")))
     if not isinstance(asked, t.Call) or asked.name.lower() not in _KINDS or statement.plates:
         fix = suggestion(asked.name, _EXAMPLES) if isinstance(asked, t.Call) else ""

@@ -95,7 +95,7 @@ class Script:
     def _settings(self) -> Iterator[Setting]:
         for statement in self.of_kind("equation"):
             _, left, right, plates, place = statement
-            if isinstance(left, t.Call) and left.name in ("dim", "length"):
+            if t.is_call(left, "dim", "length"):
                 self.dims.append(statement)
                 continue
             squared = isinstance(left, t.Pow) and left.exponent == t.TWO
@@ -215,7 +215,7 @@ def _is_value(setting: Setting) -> bool:
 
 
 def _check_not_a_law(name: str, right: Node, place: Place) -> None:
-    if isinstance(right, t.Call) and right.name in ("Beta", "beta", "density", "mass", "Discrete"):
+    if t.is_call(right, "Beta", "beta", "density", "mass", "Discrete"):
         raise place.error(f"{name} is set equal to a law", f"Write {name} ~ {brief(right)}.")
     if isinstance(right, t.Array):
         for position, item in enumerate(right.items, 1):

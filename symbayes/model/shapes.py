@@ -5,32 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from symbayes.formula.tree import (
-    IDENTITY,
-    ONE,
-    ZERO,
-    Add,
-    Array,
-    Big,
-    Call,
-    Div,
-    Group,
-    Index,
-    Mul,
-    Neg,
-    Node,
-    Pow,
-    Range,
-    Sym,
-    call,
-    children,
-    free_names,
-    fresh_name,
-    map_children,
-    multiply,
-    number,
-    relate,
-)
+from symbayes.formula import tree as t
+from symbayes.formula.tree import Node
 from symbayes.model.names import is_statistic
 
 Shapes = Mapping[str, tuple[Node, ...]]
@@ -66,36 +42,36 @@ class ShapeReader:
 
     def shape(self, tree: Node) -> Shape:
         match tree:
-            case Sym(name):
+            case t.Sym(name):
                 return self.shapes.get(name, ())
-            case Index(base, indices):
+            case t.Index(base, indices):
                 return self._entry(tree, self.shape(base), indices)
-            case Array(items):
+            case t.Array(items):
                 inner = {len(self.shape(item)) for item in items}
                 if len(inner) != 1:
                     raise ShapeError(tree, "is empty, or mixes numbers and lists")
-                return self.length(number(len(items))), *self._common(tree, items)
-            case Mul(factors):
+                return self.length(t.number(len(items))), *self._common(tree, items)
+            case t.Mul(factors):
                 return self._product(tree, factors)
-            case Add(terms):
+            case t.Add(terms):
                 return self._common(tree, terms)
-            case Neg(inner) | Group(inner):
+            case t.Neg(inner) | t.Group(inner):
                 return self.shape(inner)
-            case Div(inner, scalar) | Pow(inner, scalar):
+            case t.Div(inner, scalar) | t.Pow(inner, scalar):
                 if self.shape(scalar):
                     raise ShapeError(scalar, "is a list where a number is due", "Give it an index.")
                 return self.shape(inner)
-            case Big(_, body, over):
+            case t.Big(_, body, over):
                 return self.under(over, body)
-            case Call():
+            case t.Call():
                 return self._call(tree)
-        if tree == IDENTITY:
+        if tree == t.IDENTITY:
             return (self.length(None),) * 2
-        for child in children(tree):
+        for child in t.children(tree):
             self.shape(child)
         return ()
 
-    def under(self, over: Range, body: Node) -> Shape:
+    def under(self, over: t.Range, body: Node) -> Shape:
         return self.shape(body)
 
     def _entry(self, tree: Node, shape: Shape, indices: tuple[Node, ...]) -> Shape:
@@ -139,7 +115,7 @@ class ShapeReader:
                 raise ShapeError(tree, "multiplies shapes that do not fit", fix)
         return left
 
-    def _call(self, tree: Call) -> Shape:
+    def _call(self, tree: t.Call) -> Shape:
         if is_statistic(tree):
             return self.statistic(tree)
         if tree.name == "if":
@@ -166,7 +142,7 @@ class ShapeReader:
             raise ShapeError(tree, "has a list where it cannot take one", "Give it an index.")
         return ()
 
-    def statistic(self, tree: Call) -> Shape:
+    def statistic(self, tree: t.Call) -> Shape:
         """The mean of a plate of vectors is a vector."""
         return self.shape(tree.args[0])[1:]
 
@@ -181,23 +157,25 @@ def entry(tree: Node, indices: tuple[Node, ...], shapes: Shapes) -> Node:
     if not shape or not indices:
         return tree
     match tree:
-        case Add() | Neg() | Div() | Group():
-            return map_children(tree, lambda part: entry(part, indices, shapes))
-        case Call(name, (inner,)) if name in _ENTRYWISE:
-            return call(name, entry(inner, indices, shapes))
-        case Call("if", (condition, *branches)):
-            return call("if", condition, *(entry(b, indices, shapes) for b in branches))
-        case Call("ones"):
-            return ONE
-        case Call("transpose", (inner,)) if shape[0] is ROW or len(indices) == 2:
+        case t.Add() | t.Neg() | t.Div() | t.Group():
+            return t.map_children(tree, lambda part: entry(part, indices, shapes))
+        case t.Call(name, (inner,)) if name in _ENTRYWISE:
+            return t.call(name, entry(inner, indices, shapes))
+        case t.Call("if", (condition, *branches)):
+            return t.call("if", condition, *(entry(b, indices, shapes) for b in branches))
+        case t.Call("ones"):
+            return t.ONE
+        case t.Call("transpose", (inner,)) if shape[0] is ROW or len(indices) == 2:
             return entry(inner, indices[::-1], shapes)
-        case Big("sum", body, over, where) if not any(over.index in free_names(k) for k in indices):
-            return Big("sum", entry(body, indices, shapes), over, where)
-        case Mul(factors):
-            return _entry_of_product(factors, indices, shapes) or Index(tree, indices)
-    if tree == IDENTITY and len(indices) == 2:
-        return call("if", relate(indices[0], "=", indices[1]), ONE, ZERO)
-    return Index(tree, indices)
+        case t.Big("sum", body, over, where) if not any(
+            over.index in t.free_names(k) for k in indices
+        ):
+            return t.Big("sum", entry(body, indices, shapes), over, where)
+        case t.Mul(factors):
+            return _entry_of_product(factors, indices, shapes) or t.Index(tree, indices)
+    if tree == t.IDENTITY and len(indices) == 2:
+        return t.call("if", t.relate(indices[0], "=", indices[1]), t.ONE, t.ZERO)
+    return t.Index(tree, indices)
 
 
 def _entry_of_product(
@@ -206,19 +184,15 @@ def _entry_of_product(
     scalars = [factor for factor in factors if not shape_of(factor, shapes)]
     match [factor for factor in factors if shape_of(factor, shapes)], indices:
         case [only], _:
-            return multiply([*scalars, entry(only, indices, shapes)])
-        case [Sym() as matrix, vector], (_,) if len(shape_of(vector, shapes)) == 1:
-            return multiply([*scalars, call("transpose", Index(matrix, indices)), vector])
-        case [column, Call("transpose", (row,))], (a, b) if len(shape_of(column, shapes)) == 1:
-            return multiply([*scalars, entry(column, (a,), shapes), entry(row, (b,), shapes)])
+            return t.multiply([*scalars, entry(only, indices, shapes)])
+        case [t.Sym() as matrix, vector], (_,) if len(shape_of(vector, shapes)) == 1:
+            return t.multiply([*scalars, t.call("transpose", t.Index(matrix, indices)), vector])
+        case [column, t.Call("transpose", (row,))], (a, b) if len(shape_of(column, shapes)) == 1:
+            return t.multiply([*scalars, entry(column, (a,), shapes), entry(row, (b,), shapes)])
     return None
 
 
 def with_entries(tree: Node, shapes: Shapes) -> Node:
     """Push each index of a formula down to its names: (X*beta)[i] is X[i]'*beta."""
-    tree = map_children(tree, lambda child: with_entries(child, shapes))
-    return entry(tree.base, tree.indices, shapes) if isinstance(tree, Index) else tree
-
-
-def fresh_index(*trees: Node, taken: Shapes) -> str:
-    return fresh_name("ijklmrs", set(taken).union(*map(free_names, trees)))
+    tree = t.map_children(tree, lambda child: with_entries(child, shapes))
+    return entry(tree.base, tree.indices, shapes) if isinstance(tree, t.Index) else tree

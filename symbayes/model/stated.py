@@ -100,7 +100,7 @@ class Stated:
     def _extreme(self, tree: t.Big) -> Any:
         """The greatest or least of a*x + b, from that of x."""
         body, plates = unnested(tree)
-        if tree.op == "max" and isinstance(body, t.Call) and body.name == "abs":
+        if tree.op == "max" and t.is_call(body, "abs"):
             ends = [self.number(nested(op, body.args[0], plates)) for op in ("max", "min")]
             return None if None in ends or tree.where else max(map(abs, ends))
         terms = Expander(self.number, {plate.index for plate in plates}, frozenset()).expand(body)

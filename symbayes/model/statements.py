@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from symbayes.errors import InputError
 from symbayes.formula import limits
+from symbayes.formula import tree as t
 from symbayes.formula.parse import Parser
 from symbayes.formula.tokens import Token
-from symbayes.formula.tree import ZERO, Call, Node, Pair, Range, Relation, Sym, free_names
+from symbayes.formula.tree import Node
 from symbayes.model.structure import Place
 
 _KEYWORDS = ("ask", "assume", "observe")
@@ -21,7 +22,7 @@ class Statement(NamedTuple):
     """law, equation, condition, ask, assume or observe. Only the first two have a right side."""
     left: Node
     right: Node
-    plates: tuple[Range, ...]
+    plates: tuple[t.Range, ...]
     place: Place
 
 
@@ -46,14 +47,14 @@ def trees_of(statement: Statement) -> list[Node]:
 
 
 def free_in(statement: Statement) -> set[str]:
-    names: set[str] = set().union(*map(free_names, trees_of(statement)))
+    names: set[str] = set().union(*map(t.free_names, trees_of(statement)))
     return names - {plate.index for plate in statement.plates}
 
 
 def is_condition(tree: Node) -> bool:
-    if isinstance(tree, Call):
+    if isinstance(tree, t.Call):
         return tree.name in ("and", "or", "not") and all(map(is_condition, tree.args))
-    return isinstance(tree, Relation)
+    return isinstance(tree, t.Relation)
 
 
 def read_statements(text: str) -> list[Statement]:
@@ -106,7 +107,7 @@ class _Statements(Parser):
         while self.accept(",") or self._accept_word("for"):
             self._accept_word("for")
             start, item = self._place(), _as_range(self.item())
-            if isinstance(item, Range):
+            if isinstance(item, t.Range):
                 plates.append(item)
             elif law is not None:
                 fix = "Write a range as i = 1..n, and a bound as Truncated(N(0, 1), lower=0)."
@@ -130,28 +131,28 @@ class _Statements(Parser):
 def _as_range(item: Node) -> Node:
     """`i = 1:n` is a range too."""
     match item:
-        case Pair(Relation((Sym(index), lower), ("=" | "in",)), upper):
-            return Range(index, lower, upper)
+        case t.Pair(t.Relation((t.Sym(index), lower), ("=" | "in",)), upper):
+            return t.Range(index, lower, upper)
     return item
 
 
 def _classify(
-    keyword: str, tree: Node, plates: tuple[Range, ...], place: Place
+    keyword: str, tree: Node, plates: tuple[t.Range, ...], place: Place
 ) -> Iterator[Statement]:
     if keyword == "ask" or (keyword == "observe" and not is_condition(tree)):
-        yield Statement(keyword, tree, ZERO, plates, place)
+        yield Statement(keyword, tree, t.ZERO, plates, place)
     elif not is_condition(tree):
         fix = "Write a law with ~, a value with =, or a question such as ask P(theta > 0)."
         raise place.error("this formula states nothing", fix)
     elif keyword == "assume":
-        yield Statement(keyword, tree, ZERO, plates, place)
-    elif isinstance(tree, Relation) and tree.signs[0] == "=":
+        yield Statement(keyword, tree, t.ZERO, plates, place)
+    elif isinstance(tree, t.Relation) and tree.signs[0] == "=":
         *lefts, right = tree.operands
-        if set(tree.signs) != {"="} or (len(lefts) > 1 and free_names(right)):
+        if set(tree.signs) != {"="} or (len(lefts) > 1 and t.free_names(right)):
             fix = "Write one statement for each, or a condition as y = if(z > 0, 1, 0)."
             raise place.error("this statement has several relations", fix)
         yield from (Statement("equation", left, right, plates, place) for left in lefts)
     elif "<- " in place.text[place.column - 1 :].partition(";")[0].partition("#")[0]:
         raise place.error("<- reads as 'is less than minus'", "Give a value with =.")
     else:
-        yield Statement("condition", tree, ZERO, plates, place)
+        yield Statement("condition", tree, t.ZERO, plates, place)

@@ -4,28 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from symbayes.formula.tree import (
-    ONE,
-    TWO,
-    Add,
-    Big,
-    Call,
-    Div,
-    Index,
-    Mul,
-    Neg,
-    Node,
-    Pow,
-    Range,
-    Sym,
-    call,
-    children,
-    free_names,
-    fresh_name,
-    map_children,
-    substitute,
-    walk,
-)
+from symbayes.formula import tree as t
+from symbayes.formula.tree import Node
 from symbayes.model.names import element, element_name, indices_of, is_statistic
 from symbayes.model.shapes import ShapeError, Shapes, shape_of
 from symbayes.model.tidy import shifted, tidy
@@ -33,8 +13,8 @@ from symbayes.model.tidy import shifted, tidy
 
 def expand_statistics(tree: Node, shapes: Shapes, ranks: Mapping[str, int]) -> Node:
     """The tree with every statistic as a `Big`. Only the mean of a bare name stays a call."""
-    tree = map_children(tree, lambda child: expand_statistics(child, shapes, ranks))
-    if not (isinstance(tree, Call) and is_statistic(tree)):
+    tree = t.map_children(tree, lambda child: expand_statistics(child, shapes, ranks))
+    if not (isinstance(tree, t.Call) and is_statistic(tree)):
         return tree
     (inner,) = tree.args
     body, plates = over_elements(inner, shapes, ranks)
@@ -44,56 +24,56 @@ def expand_statistics(tree: Node, shapes: Shapes, ranks: Mapping[str, int]) -> N
     if tree.name in ("sum", "prod", "max", "min"):
         return nested(tree.name, body, plates)
     count = count_of(plates)
-    whole = isinstance(inner, Sym) and len(plates) == len(shapes[inner.name]) - len(
+    whole = isinstance(inner, t.Sym) and len(plates) == len(shapes[inner.name]) - len(
         shape_of(body, shapes)
     )
-    mean = call("mean", inner) if whole else Div(nested("sum", body, plates), count)
+    mean = t.call("mean", inner) if whole else t.Div(nested("sum", body, plates), count)
     if tree.name == "mean":
         return mean
-    gap = Add((body, Neg(mean)))
-    square = Mul((gap, call("transpose", gap))) if shape_of(body, shapes) else Pow(gap, TWO)
-    variance = Div(nested("sum", square, plates), shifted(count, -1))
-    return call("sqrt", variance) if tree.name == "sd" else variance
+    gap = t.Add((body, t.Neg(mean)))
+    square = t.Mul((gap, t.call("transpose", gap))) if shape_of(body, shapes) else t.Pow(gap, t.TWO)
+    variance = t.Div(nested("sum", square, plates), shifted(count, -1))
+    return t.call("sqrt", variance) if tree.name == "sd" else variance
 
 
-def nested(op: str, body: Node, plates: tuple[Range, ...]) -> Node:
+def nested(op: str, body: Node, plates: tuple[t.Range, ...]) -> Node:
     for plate in reversed(plates):
-        body = Big(op, body, plate)
+        body = t.Big(op, body, plate)
     return body
 
 
-def unnested(tree: Big) -> tuple[Node, tuple[Range, ...]]:
+def unnested(tree: t.Big) -> tuple[Node, tuple[t.Range, ...]]:
     """The body and the ranges of a sum of sums."""
-    if isinstance(tree.body, Big) and tree.body.op == tree.op and tree.body.where is None:
+    if isinstance(tree.body, t.Big) and tree.body.op == tree.op and tree.body.where is None:
         body, plates = unnested(tree.body)
         return body, (tree.over, *plates)
     return tree.body, (tree.over,)
 
 
-def count_of(plates: tuple[Range, ...]) -> Node:
-    return tidy(nested("sum", ONE, plates))
+def count_of(plates: tuple[t.Range, ...]) -> Node:
+    return tidy(nested("sum", t.ONE, plates))
 
 
-def axes_of(name: str, shapes: Shapes, count: int, avoid: set[str]) -> tuple[Range, ...]:
+def axes_of(name: str, shapes: Shapes, count: int, avoid: set[str]) -> tuple[t.Range, ...]:
     """Ranges over the first `count` axes of a name."""
     lengths = shapes[name][:count]
     # In a ragged shape such as (J, n[j]), the letter that is not a name is the first index.
-    letters = sorted(set().union(*map(free_names, lengths)) - set(shapes))
-    taken, plates = avoid | set(shapes), list[Range]()
+    letters = sorted(set().union(*map(t.free_names, lengths)) - set(shapes))
+    taken, plates = avoid | set(shapes), list[t.Range]()
     for length in lengths:
-        index = fresh_name([*letters, *"ijklmrs"], taken)
+        index = t.fresh_name([*letters, *"ijklmrs"], taken)
         if plates and letters:
-            length = substitute(length, {Sym(letters[0]): Sym(plates[0].index)})
+            length = t.substitute(length, {t.Sym(letters[0]): t.Sym(plates[0].index)})
         taken.add(index)
-        plates.append(Range(index, ONE, length))
+        plates.append(t.Range(index, t.ONE, length))
     return tuple(plates)
 
 
 def over_elements(
     tree: Node, shapes: Shapes, ranks: Mapping[str, int]
-) -> tuple[Node, tuple[Range, ...]]:
+) -> tuple[Node, tuple[t.Range, ...]]:
     """A formula in whole variables as one in their elements, with the ranges of those."""
-    loose = free_names(tree) - set(shapes)
+    loose = t.free_names(tree) - set(shapes)
     whole = list(dict.fromkeys(_whole_variables(tree, shapes)))
 
     def plate_axes(part: Node) -> int:
@@ -107,24 +87,24 @@ def over_elements(
         return tree, ()
     longest = max(axes, key=lambda part: axes[part])
     fixed = indices_of(longest)
-    inside = {node.over.index for node in walk(tree) if isinstance(node, Big) and not fixed}
+    inside = {node.over.index for node in t.walk(tree) if isinstance(node, t.Big) and not fixed}
     plates = axes_of(str(element_name(longest)), shapes, len(fixed) + axes[longest], loose | inside)
-    given: dict[Node, Node] = {Sym(p.index): k for p, k in zip(plates, fixed, strict=False)}
-    plates = tuple(Range(p.index, ONE, substitute(p.upper, given)) for p in plates[len(fixed) :])
-    letters = tuple(Sym(plate.index) for plate in plates)
+    given: dict[Node, Node] = {t.Sym(p.index): k for p, k in zip(plates, fixed, strict=False)}
+    plates = tuple(
+        t.Range(p.index, t.ONE, t.substitute(p.upper, given)) for p in plates[len(fixed) :]
+    )
+    letters = tuple(t.Sym(plate.index) for plate in plates)
 
     def indexed(part: Node) -> Node:
         if part in axes:
             return element(str(element_name(part)), (*indices_of(part), *letters[: axes[part]]))
-        return part if _is_closed(part) else map_children(part, indexed)
+        return part if _is_closed(part) else t.map_children(part, indexed)
 
     return indexed(tree), plates
 
 
 def _is_closed(tree: Node) -> bool:
-    return isinstance(tree, (Index, Big)) or (
-        isinstance(tree, Call) and tree.name in ("mean", "dim")
-    )
+    return isinstance(tree, (t.Index, t.Big)) or (t.is_call(tree, "mean", "dim"))
 
 
 def _whole_variables(tree: Node, shapes: Shapes) -> list[Node]:
@@ -133,10 +113,10 @@ def _whole_variables(tree: Node, shapes: Shapes) -> list[Node]:
         return [tree] if len(shapes.get(name, ())) > len(indices_of(tree)) else []
     if _is_closed(tree):
         return []
-    return [part for child in children(tree) for part in _whole_variables(child, shapes)]
+    return [part for child in t.children(tree) for part in _whole_variables(child, shapes)]
 
 
 def as_quotient(whole: Node, shapes: Shapes, ranks: Mapping[str, int]) -> Node:
     """A mean as a sum over its count."""
     body, plates = over_elements(whole, shapes, ranks)
-    return Div(nested("sum", body, plates), count_of(plates))
+    return t.Div(nested("sum", body, plates), count_of(plates))

@@ -4,50 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from symbayes.formula import tree as t
 from symbayes.formula.evaluate import Undefined, evaluate
-from symbayes.formula.tree import (
-    ONE,
-    ZERO,
-    Call,
-    Node,
-    Pow,
-    Relation,
-    Sym,
-    call,
-    free_names,
-    multiply,
-    relate,
-    substitute,
-    walk,
-)
+from symbayes.formula.tree import Node
 from symbayes.model.names import element_name
 from symbayes.model.tidy import literal
 
-_PROBE = Sym("#")
+_PROBE = t.Sym("#")
 _GRID = (0.31, 0.62, 0.93, 0.07, 1.4, 2.7, 4.4, 9.3, 130.0, -0.21, -0.83, -2.3, -6.1, -70.0)
 
 
 def domain(subject: Node, element: Node) -> list[Node]:
     """The conditions under which the subject is defined."""
     found: list[Node] = []
-    for node in reversed(list(walk(subject)) if subject != element else []):
+    for node in reversed(list(t.walk(subject)) if subject != element else []):
         match node:
-            case Call("log" | "sqrt", (inner,)) if element in walk(inner):
-                found.append(relate(inner, ">", ZERO))
-            case Call("logit", (inner,)) if element in walk(inner):
-                found.append(Relation((ZERO, inner, ONE), ("<", "<")))
-            case Pow(inner, power) if element in walk(inner) and (literal(power) or 0.5) % 2 != 1:
-                found += [relate(inner, ">", ZERO)] * (inner == element or literal(power) != 2)
+            case t.Call("log" | "sqrt", (inner,)) if element in t.walk(inner):
+                found.append(t.relate(inner, ">", t.ZERO))
+            case t.Call("logit", (inner,)) if element in t.walk(inner):
+                found.append(t.Relation((t.ZERO, inner, t.ONE), ("<", "<")))
+            case t.Pow(inner, power) if (
+                element in t.walk(inner) and (literal(power) or 0.5) % 2 != 1
+            ):
+                found += [t.relate(inner, ">", t.ZERO)] * (inner == element or literal(power) != 2)
     if str(element_name(element)).endswith("^2") and subject != element:
-        found.append(relate(element, ">", ZERO))
+        found.append(t.relate(element, ">", t.ZERO))
     return list(dict.fromkeys(found))
 
 
 def _samples(subject: Node, element: Node) -> Iterator[tuple[dict[str, float], int]]:
     """Points of the domain, the plainest first, each with the sign of the slope there."""
-    function = substitute(subject, {element: _PROBE})
-    tests = [substitute(test, {element: _PROBE}) for test in domain(subject, element)]
-    others = {name: 1.7 + k for k, name in enumerate(sorted(free_names(function)))}
+    function = t.substitute(subject, {element: _PROBE})
+    tests = [t.substitute(test, {element: _PROBE}) for test in domain(subject, element)]
+    others = {name: 1.7 + k for k, name in enumerate(sorted(t.free_names(function)))}
     for point in _GRID:
         here, there = ({**others, _PROBE.name: point + step} for step in (0, 1e-6))
         try:
@@ -76,10 +65,10 @@ def slope_size(subject: Node, element: Node) -> Node:
     size = others = sympy.S.One
     for factor in sympy.Mul.make_args(slope):
         base, power = factor.as_base_exp()
-        written = substitute(to_tree(base), {element: _PROBE})
+        written = t.substitute(to_tree(base), {element: _PROBE})
         signed = (-base if evaluate(written, point) < 0 else base) ** power
-        if free_names(written) <= {_PROBE.name}:
+        if t.free_names(written) <= {_PROBE.name}:
             size *= signed
         else:
             others *= signed
-    return multiply([ONE if others == 1 else call("abs", to_tree(others)), to_tree(size)])
+    return t.multiply([t.ONE if others == 1 else t.call("abs", to_tree(others)), to_tree(size)])

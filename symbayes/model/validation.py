@@ -100,7 +100,7 @@ def _check_arguments(draw: Draw, model: Model) -> None:
 
 def _valued_parts(tree: Node, model: Model) -> Iterator[Node]:
     """The largest parts that are single numbers, outside the branches of an `if`."""
-    if isinstance(tree, (Sym, t.Num, t.Const)) or (isinstance(tree, t.Call) and tree.name == "if"):
+    if isinstance(tree, (Sym, t.Num, t.Const)) or (t.is_call(tree, "if")):
         return
     names = t.free_names(tree)
     is_valued = all(model.values.has(name) and not model.shapes[name] for name in names)

@@ -235,7 +235,7 @@ class Values:
 
 
 def _is_mean(tree: Node) -> bool:
-    return isinstance(tree, t.Call) and tree.name == "mean" and is_statistic(tree)
+    return t.is_call(tree, "mean") and is_statistic(tree)
 
 
 def _is_unit(tree: Node) -> bool:

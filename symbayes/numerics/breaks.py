@@ -195,5 +195,5 @@ def _is_not_negative(tree: Node) -> bool:
     return (
         isinstance(tree, t.Num)
         or (isinstance(tree, t.Pow) and tree.exponent == t.TWO)
-        or (isinstance(tree, t.Call) and tree.name in ("exp", "abs"))
+        or (t.is_call(tree, "exp", "abs"))
     )

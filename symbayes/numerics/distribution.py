@@ -310,7 +310,7 @@ def _line(tree: Node, variable: str, env: Env) -> tuple[Any, Any] | None:
 
 
 def _is_stepped(tree: Node) -> bool:
-    return isinstance(tree, t.Index) or (isinstance(tree, t.Call) and tree.name in ("sin", "cos"))
+    return isinstance(tree, t.Index) or (t.is_call(tree, "sin", "cos"))
 
 
 def _inside(start: Any, end: Any, a: Any, b: Any) -> Any:

@@ -80,7 +80,7 @@ class Folder:
         return t.Index(t.Sym(name), (t.Sym(over.index),))
 
     def _sum(self, tree: t.Add, moving: Collection[str]) -> Node:
-        terms = list(_terms(tree))
+        terms = t.signed_terms(tree)
         fixed = [term for term in terms if not _moves(term, moving)]
         if len(fixed) > 1:
             terms = [t.Add(tuple(fixed)), *(term for term in terms if term not in fixed)]
@@ -146,19 +146,6 @@ def _settled(value: Any) -> Any:
 def _moves(tree: Node, moving: Collection[str]) -> bool:
     stems = {name.removesuffix("^2") for name in moving}
     return any(name.removesuffix("^2") in stems for name in t.free_names(tree))
-
-
-def _terms(tree: Node, negated: bool = False) -> Iterator[Node]:
-    match tree:
-        case t.Add(terms):
-            for term in terms:
-                yield from _terms(term, negated)
-        case t.Neg(operand):
-            yield from _terms(operand, not negated)
-        case t.Group(body):
-            yield from _terms(body, negated)
-        case _:
-            yield t.Neg(tree) if negated else tree
 
 
 def separated(tree: Node, name: str) -> tuple[Node, Node]:

@@ -48,7 +48,7 @@ def _apart(factor: Node) -> list[Node]:
 
 def _only_square(factor: Node) -> t.Pow | None:
     """The (a + bθ)² of an exponential that has θ nowhere else."""
-    if not (isinstance(factor, t.Call) and factor.name == "exp"):
+    if not t.is_call(factor, "exp"):
         return None
     for node in t.walk(exponent := factor.args[0]):
         if isinstance(node, t.Pow) and node.exponent == t.TWO and _X in t.walk(node.base):

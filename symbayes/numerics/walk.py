@@ -230,7 +230,7 @@ class ArrayEvaluator:
         total = self._sum(tree.terms, scope)
         if (mirror := mirrored(tree)) is None or np.all(total.error <= 1e-13 * abs(total.value)):
             return total
-        return r.better(total, self._sum(_terms_of(mirror), scope))
+        return r.better(total, self._sum(t.terms_of(mirror), scope))
 
     def _log_sum(self, tree: t.Add, scope: Scope) -> Log:
         total = r.to_log(self._sum(tree.terms, scope))
@@ -242,7 +242,7 @@ class ArrayEvaluator:
         if np.all(total.error < 1e-12):
             return total
         for form in filter(None, (tree, mirrored(tree))):
-            parts = [self.log(term, scope) for term in _terms_of(form)]
+            parts = [self.log(term, scope) for term in t.terms_of(form)]
             total = r.better(total, r.log_sum(r.stacked(parts)) if parts[1:] else parts[0])
         return total
 
@@ -397,10 +397,6 @@ def _log_of_point(point: Anchored, rough: Log) -> Log:
     return r.choose(at_one, Log(size, 2 * r.rounding(size), np.sign(point.high)), rough)
 
 
-def _terms_of(tree: Node) -> tuple[Node, ...]:
-    return tree.terms if isinstance(tree, t.Add) else (tree,)
-
-
 def _all(truths: list[Array]) -> Array:
     return reduce(lambda a, b: np.where((a == 0) | (b == 0), 0.0, a * b), truths)
 
@@ -412,4 +408,4 @@ def _overflows(tree: Node) -> bool:
 
 
 def _has_indicator(tree: Node) -> bool:
-    return any(isinstance(node, t.Call) and node.name == "indicator" for node in t.walk(tree))
+    return any(t.is_call(node, "indicator") for node in t.walk(tree))

@@ -39,9 +39,9 @@ def by_entries(tree: Node, name: str, rank: int, reader: Reader) -> Node:
                 left = reader.row(w.of_word((first.T,)), plate.index)
                 right = reader.row(w.of_word(tuple(rest)), plate.index)
                 return opened(plate.around((left @ right).tree), taken)
-        if isinstance(node, t.Call) and node.name == "det":
+        if t.is_call(node, "det"):
             inside = node.args[0]
-            if isinstance(inside, t.Call) and inside.name == "diag":
+            if t.is_call(inside, "diag"):
                 entries = reader.read(inside.args[0])
                 plate = plate_over(entries.rows, taken | t.free_names(node))
                 return plate.around(reader.row(entries, plate.index).tree, "prod")
@@ -69,7 +69,7 @@ def without_lists(tree: Node, space: Workspace) -> Node:
     def determinant(matrix: sympy.Matrix) -> sympy.Expr:
         return sympy.factor_terms(matrix.det(method="berkowitz").expand())
 
-    if isinstance(tree, t.Call) and tree.name == "det" and (matrix := listed(tree.args[0])):
+    if t.is_call(tree, "det") and (matrix := listed(tree.args[0])):
         return w.written(determinant(matrix))
     if isinstance(tree, t.Mul) and w.is_form(tree) and len(word := space.word(tree)) == 3:
         first, middle, last = word

@@ -44,7 +44,7 @@ class Factors:
         return self
 
     def _is_array(self, tree: Node) -> bool:
-        if isinstance(tree, (t.Pow, t.Big, t.Div)) or _is_call(tree, "exp"):
+        if isinstance(tree, (t.Pow, t.Big, t.Div)) or t.is_call(tree, "exp"):
             return False
         return not self.reader.read(tree).is_scalar
 
@@ -149,8 +149,4 @@ def _place(item: tuple[tuple[Expr, Plates], Expr]) -> int:
 
 def _place_of_term(term: Expr) -> int:
     """Traces go first, as the prior's term does."""
-    return not symbols_with(term, lambda tree: _is_call(tree, "tr"))
-
-
-def _is_call(tree: Node, name: str) -> bool:
-    return isinstance(tree, t.Call) and tree.name == name
+    return not symbols_with(term, lambda tree: t.is_call(tree, "tr"))

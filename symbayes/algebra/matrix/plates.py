@@ -34,11 +34,7 @@ class Plate:
     @property
     def equalities(self) -> dict[Node, Node]:
         """Where z[i] = k, S[z[i]] is S[k]."""
-        tests = (
-            self.where.args
-            if isinstance(self.where, t.Call) and self.where.name == "and"
-            else [self.where]
-        )
+        tests = self.where.args if t.is_call(self.where, "and") else [self.where]
         pairs = (x.operands for x in tests if isinstance(x, t.Relation) and x.signs == ("=",))
         return {
             a: b for a, b in pairs if isinstance(a, t.Index) and self.is_in(a) and not self.is_in(b)

@@ -151,7 +151,7 @@ class Reader:
             cells = [list(t.children(row)) for row in tree.items]
             mirrored = cells == [list(column) for column in zip(*cells, strict=False)]
             return w.of_tree(tree, rows, first.rows, mirrored and first.rows is not None)
-        if isinstance(tree, t.Call) and tree.name == "mean":
+        if t.is_call(tree, "mean"):
             height, width, *_ = (*self.axes(tree.args[0])[1:], None, None)
             return w.of_tree(tree, height, width)
         shapes: list[Matrix] = []

@@ -121,7 +121,7 @@ def _parts(value: Expr, target: Target, plates: Plates) -> Iterator[Square | Exp
             if target.is_in(inner[-1].around(t.ONE)) or symbols_with(weight, inner[-1].is_in):
                 raise Unmatched
             yield from _parts(weight * space.value(tree.body), target, inner)
-        elif isinstance(tree, t.Call) and tree.name == "tr":
+        elif t.is_call(tree, "tr"):
             taken_out = space.trace_of_terms(space.read(tree.args[0]), target.is_in)
             if taken_out == varying:
                 raise Unmatched

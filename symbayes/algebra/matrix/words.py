@@ -65,7 +65,7 @@ class Letter:
         return self.is_call("diag") and self.columns is not None
 
     def is_call(self, name: str) -> bool:
-        return isinstance(self.tree, t.Call) and self.tree.name == name
+        return t.is_call(self.tree, name)
 
 
 Word = tuple[Letter, ...]
@@ -268,7 +268,7 @@ def is_form(tree: Node) -> bool:
         return tree.op == "sum" and any(map(is_form, t.walk(tree.body)))
     if isinstance(tree, t.Mul):
         return isinstance(tree.factors[0], t.Call) and tree.factors[0].name == "transpose"
-    return isinstance(tree, t.Call) and tree.name == "tr"
+    return t.is_call(tree, "tr")
 
 
 def shared_factor(values: Iterable[Expr]) -> Expr:

@@ -257,7 +257,7 @@ class LinearAlgebra(ABC):
 
 
 def _argument(tree: Node, name: str) -> Node | None:
-    return tree.args[0] if isinstance(tree, t.Call) and tree.name == name else None
+    return tree.args[0] if t.is_call(tree, name) else None
 
 
 def _is_gram(word: Word) -> bool:

@@ -179,7 +179,7 @@ class Evaluator(LinearAlgebra):
     def log(self, tree: Node) -> Value:
         """The logarithm, taken factor by factor so that nothing overflows."""
         match tree:
-            case t.Mul(factors) if not any(_is_transpose(factor) for factor in factors):
+            case t.Mul(factors) if not any(t.is_call(factor, "transpose") for factor in factors):
                 return entrywise(_plain_sum, [self._log_of_size(factor) for factor in factors])
             case t.Div(top, bottom):
                 return entrywise(np.subtract, [self._log_of_size(top), self._log_of_size(bottom)])
@@ -250,7 +250,7 @@ class Evaluator(LinearAlgebra):
                 yield replace(shape, data=np.full_like(shape.data, neutral))
                 return
             places = places[kept]
-        if isinstance(body, t.Call) and body.name == "unit":
+        if t.is_call(body, "unit"):
             with self.binding({index: places}):
                 picks = np.broadcast_to(self._place(body.args[0]), places.shape)
             yield Value.of(np.bincount(picks, minlength=round(self.value(body.args[1]).number)))
@@ -286,7 +286,3 @@ def _plain_sum(*terms: Any) -> Any:
 
 def _power_of_log(logarithm: Any, exponent: Any) -> Any:
     return np.where(exponent == 0, 0.0, logarithm * exponent)
-
-
-def _is_transpose(tree: Node) -> bool:
-    return isinstance(tree, t.Call) and tree.name == "transpose"

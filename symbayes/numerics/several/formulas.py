@@ -55,29 +55,18 @@ def _scaled(form: dict[str, Node] | None, scale: Callable[[Node], Node]) -> dict
     return form and {name: scale(part) for name, part in form.items()}
 
 
-def terms_of(tree: Node) -> list[Node]:
-    match tree:
-        case t.Add(terms):
-            return [part for term in terms for part in terms_of(term)]
-        case t.Neg(operand):
-            return [t.Neg(part) for part in terms_of(operand)]
-        case t.Group(body):
-            return terms_of(body)
-    return [tree]
-
-
-def factors_of(tree: Node) -> list[Node]:
+def opened_factors(tree: Node) -> list[Node]:
     match tree:
         case t.Mul(factors):
-            return [part for factor in factors for part in factors_of(factor)]
+            return [part for factor in factors for part in opened_factors(factor)]
         case t.Div(top, bottom):
-            return [*factors_of(top), *(t.Div(t.ONE, part) for part in factors_of(bottom))]
+            return [*opened_factors(top), *(t.Div(t.ONE, part) for part in opened_factors(bottom))]
         case t.Neg(operand):
-            return [t.Neg(t.ONE), *factors_of(operand)]
+            return [t.Neg(t.ONE), *opened_factors(operand)]
         case t.Group(body):
-            return factors_of(body)
+            return opened_factors(body)
         case t.Call("exp", (t.Add() as total,)):
-            return [t.call("exp", term) for term in terms_of(total)]
+            return [t.call("exp", term) for term in t.signed_terms(total)]
     return [tree]
 
 
@@ -152,9 +141,9 @@ def _smooth(large: Node, small: Node, strict: bool, may_vanish: Signed) -> Itera
                 chosen = alternatives(choice[0], may_vanish, holds)
                 yield from _both(chosen, list(_smooth(a, b, strict, may_vanish)))
             return
-    terms = terms_of(gap)
+    terms = t.signed_terms(gap)
     for place, term in enumerate(terms):
-        factors = factors_of(term)
+        factors = opened_factors(term)
         below = next((f for f in factors if isinstance(f, t.Div) and may_vanish(f.bottom)), None)
         if below is not None:
             # Multiplied through by the divisor, on each side of its zero.

@@ -19,9 +19,8 @@ from symbayes.numerics.several.formulas import (
     Test,
     alternatives,
     connected,
-    factors_of,
     linear_form,
-    terms_of,
+    opened_factors,
 )
 from symbayes.numerics.several.panels import averaged
 from symbayes.numerics.several.sources import (
@@ -97,14 +96,14 @@ class Joint:
             mean = law.expectation(tree, name, self.env)
             variance = law.variance(tree, name, self.env) if spread else 0.0
             return None if mean is None or variance is None else (mean, variance)
-        terms = terms_of(tree)
+        terms = t.signed_terms(tree)
         groups = connected(terms, self.names_in) if spread else [[term] for term in terms]
         if len(groups) > 1:
             parts = self._each(map(t.add, groups), spread)
             if parts is None and not spread and len(connected(terms, self.names_in)) < len(terms):
                 return self._integrated(tree, spread)  # infinite terms may cancel
             return (fsum(p[0] for p in parts), fsum(p[1] for p in parts)) if parts else None
-        if len(groups := connected(factors_of(tree), self.names_in)) > 1:
+        if len(groups := connected(opened_factors(tree), self.names_in)) > 1:
             parts = self._each(map(t.multiply, groups), spread)
             return _of_product(parts) if parts else None
         return self._by_conditioning(tree, spread)
