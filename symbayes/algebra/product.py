@@ -109,7 +109,7 @@ class Product(NamedTuple):
         exponent_tree = [exponential_tree(self.exponent, layout)] if self.exponent else []
         if below and not above and not leading:
             above, main = main, []
-            varies = any(focus(base) and is_negative(e) and base.is_Add for base, e in self.powers)
+            varies = any(focus(base) and is_negative(e) and base.args for base, e in self.powers)
             if (above or varies) and not any(map(_is_tall, exponent_tree)):
                 above, exponent_tree = above + exponent_tree, []
         main += exponent_tree

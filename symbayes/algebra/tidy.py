@@ -46,6 +46,9 @@ def _gathered(powers: list[Power] | tuple[Power, ...]) -> dict[Expr, Expr]:
     gathered: dict[Expr, Expr] = {}
     for base, exponent in powers:
         gathered[base] = gathered[base] + exponent if base in gathered else exponent
+    for base in [base for base in gathered if base.is_Rational and base.p == 1 < base.q]:
+        if (whole := sympy.Integer(base.q)) in gathered:
+            gathered[whole] -= gathered.pop(base)
     shortest = {b: min((e, multiplied_out(e)), key=size) for b, e in gathered.items() if b != 1}
     return {base: exponent for base, exponent in shortest.items() if exponent != 0}
 

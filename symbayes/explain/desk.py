@@ -121,7 +121,7 @@ class Desk:
             family.parameters, family.letters or family.parameters, strict=True
         ):
             value = match.arguments[parameter]
-            if value in (0, 1) or (value.is_Symbol and not isinstance(value, Atom)):
+            if value.is_Rational or value.is_Symbol:
                 names[parameter] = value
                 continue
             own = (

@@ -49,21 +49,27 @@ def kernel_steps(
     dropped = t.multiply((group.tree(layout, depends, flat=True) for group in kept), "times")
     final = kernel_line(kernel, edges, layout, plain)
     steps = [Step("drop", "propto", dropped, dropping)]
-    if Counter(_factors(final)) == Counter(_factors(dropped)):
+    after = plain or kernel.product()
+    move = "support" if len(whole.conditions) > 1 and edges else _move(whole, after, kernel)
+    is_respelled = (
+        move == "exponents" and len(whole.exponent) <= 1 and len(whole.conditions) == len(edges)
+    )
+    if is_respelled or Counter(_factors(final)) == Counter(_factors(dropped)):
         steps = [Step("drop", "propto", final, dropping)]
     else:
         if Product().times(*groups)[:2] == whole[:2]:
             steps = []  # there was nothing to drop
-        changes_support = len(whole.conditions) > 1 and edges
-        rule = "support" if changes_support else _move(whole, plain or kernel.product(), kernel)
-        steps.append(Step(rule, "=?", final, say(f"reason.{rule}", variable=variable)))
+        steps.append(Step(move, "=?", final, say(f"reason.{move}", variable=variable)))
     return steps, {}
 
 
 def _move(before: Product, after: Product, kernel: Kernel) -> str:
     """What takes one line to the next: a new square, powers gathered, or exponents added."""
     old, new = (sympy.Add(*product.exponent).atoms(sympy.Pow) for product in (before, after))
-    if kernel.squares and any(power.exp == 2 and power.base.is_Add for power in new - old):
+    if kernel.squares and any(
+        power.exp == 2 and power.base.is_Add and (-power.base) ** 2 not in old
+        for power in new - old
+    ):
         return "square"
     return "gather" if Counter(before.powers) != Counter(after.powers) else "exponents"
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import permutations
+
 from symbayes.algebra.support import Support
 from symbayes.explain.document import Phrase, say
 from symbayes.families.family import Family
@@ -45,6 +48,19 @@ def range_statement(variable: t.Node, support: Support, layout: Layout) -> t.Nod
         second = [layout(lower + 1)] if lower.is_Number or upper.is_infinite else []
         items = [layout(lower), *second, DOTS, *(() if upper.is_infinite else (layout(upper),))]
     return t.relate(variable, "in", t.call("set", *items))
+
+
+def chained(conditions: Iterable[t.Node]) -> tuple[t.Node, ...]:
+    """With s > 0 and s < 1 as 0 < s < 1."""
+    found = list(conditions)
+    for first, second in permutations(found, 2):
+        match first, second:
+            case t.Relation((x, low), (">" | ">=" as sign,)), t.Relation((y, high), ("<" | "<=",)):
+                if x == y and first in found and second in found:
+                    signs = (sign.replace(">", "<"), *second.signs)
+                    found[found.index(first)] = t.Relation((low, x, high), signs)
+                    found.remove(second)
+    return tuple(found)
 
 
 def integral(body: t.Node, variable: Expr, support: Support, layout: Layout) -> t.Node:

@@ -51,8 +51,8 @@ def rounded(value: Any, spread: float | None = None, figures: int = 4) -> t.Node
     return t.Num(Fraction(text), text.replace("e+", "e"))
 
 
-def exact(value: Any) -> t.Node | None:
-    """A short exact spelling, if the value has one."""
+def exact(value: Any, longest: int = 10**5) -> t.Node | None:
+    """A short exact spelling, if the value has one. `longest` bounds a fraction's parts."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e9:
         value = int(value)
     if not isinstance(value, (int, Fraction)):
@@ -66,7 +66,7 @@ def exact(value: Any) -> t.Node | None:
     ):
         number = t.Num(abs(value), "" if value.denominator == 1 else format(digits, "f"))
         return t.Neg(number) if value < 0 else number
-    return rational(value) if max(abs(value.numerator), value.denominator) < 10**5 else None
+    return rational(value) if max(abs(value.numerator), value.denominator) < longest else None
 
 
 def as_written(value: Any) -> Any:
@@ -92,7 +92,7 @@ def with_numbers(
     formula: t.Node, numbers: Mapping[t.Node, Any], figures: int = 9
 ) -> tuple[t.Node, bool]:
     """A formula with numbers for some of its parts, and whether none had to be rounded."""
-    spelled = {part: exact(value) for part, value in numbers.items()}
+    spelled = {part: exact(value, longest=10**3) for part, value in numbers.items()}
     swap = {part: node or rounded(numbers[part], figures=figures) for part, node in spelled.items()}
     return t.substitute(formula, swap), None not in spelled.values()
 

@@ -19,8 +19,8 @@ def factor_blocks(answer: Answer, given: tuple[t.Node, ...]) -> Iterator[Block]:
         yield paragraph(say("ask.no_prior_odds", quantity=name))
         return
     chances = [chance for seen in (given, ()) for chance in _for_and_against(event, seen)]
-    odds = (t.Div(*pair, inline=True) for pair in (chances[:2], chances[2:]))
-    formula = t.Div(*odds)
+    after, against, before, before_against = chances
+    formula = t.Div(t.Div(after, against, True), t.Div(before, before_against, True))
     sides, signs = [name, formula], ["="]
     if value is not None:
         numbers = dict(zip(chances, map(as_written, answer.chances), strict=True))

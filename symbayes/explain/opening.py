@@ -11,7 +11,7 @@ from symbayes.algebra.support import support_of
 from symbayes.algebra.tidy import tidy
 from symbayes.explain.desk import Desk
 from symbayes.explain.document import Block, Display, Phrase, Section, Step, paragraph, say
-from symbayes.explain.notation import DOTS, printed_law, range_statement
+from symbayes.explain.notation import DOTS, chained, printed_law, range_statement
 from symbayes.formula import tree as t
 from symbayes.formula.symbolic import Atom, to_sympy
 from symbayes.inference.resolve import Resolution, integral_of
@@ -56,7 +56,7 @@ def opening(resolution: Resolution, desk: Desk) -> Section:
         *(say("opening.point", law=printed_law(p), point=p.values[0]) for p in points[:1]),
         *(say(f"opening.{rule}", unknown=tuple(subjects)) for rule, subjects in rules.items()),
         say("opening.events", events=events) if events else None,
-        say("opening.assumed", conditions=assumed) if assumed else None,
+        say("opening.assumed", conditions=chained(assumed)) if assumed else None,
     )
     return Section("model", say("blank"), (*blocks, *([notes] if notes.sentences else [])))
 

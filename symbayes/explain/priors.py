@@ -99,19 +99,19 @@ def _normalising(found: Normalising, draw: Draw, desk: Desk) -> Iterator[Block]:
         return
     name, total = density_name(draw, desk.model), found.total.tree(desk.plain, lambda _: False)
     verifier.means(name, t.Div(written.law.body, total))
-    density = verifier.equation("density", name, draw.law.body)
+    result = verifier.equation("density", name, draw.law.body)
     # The opening has named the total of the data's density, and shown its integral.
     letter = next((t.Sym(k) for k, v in verifier.meaning.definitions.items() if v == whole), None)
     if solution.is_closed:
         yield paragraph(say("prior.constant" if letter else "prior.total"))
         yield Display(((verifier.equation("normaliser", letter or whole, total),),))
         yield paragraph(desk.gloss(total), say("prior.divide"))
-        yield Display(((density,),))
+        yield Display(((result,),))
         if solution.family:
             yield paragraph(say("prior.named", law=densities.named(law_of(solution, desk))))
     elif letter is None:
         yield paragraph(say("prior.by_quadrature"))
-        yield Display(((density,),))
+        yield Display(((result,),))
 
 
 def _jacobian(draw: Draw, resolution: Resolution, desk: Desk) -> Iterator[Block]:

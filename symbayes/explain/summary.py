@@ -9,6 +9,7 @@ from symbayes.explain.desk import Desk
 from symbayes.explain.document import Inline, Phrase, Step, Table, say
 from symbayes.explain.numbers import gives, shown, with_numbers, worked_out
 from symbayes.formula import tree as t
+from symbayes.model.structure import Model, Question
 
 _LONGEST_LIST, _LONGEST_FORMULA = 15, 60
 
@@ -61,6 +62,14 @@ def put_in(
             if is_exact or gives(written, value, spread, figures):
                 return worked_out("numbers", left, value, written, is_exact, spread, figures)
     return worked_out("numbers", left, value, spread=spread, figures=figures)
+
+
+def lead_of(question: Question, model: Model) -> Phrase:
+    """The words before a probability, a moment or a quantile."""
+    futures = {draw.variable for draw in model.futures.values()}
+    which = say("ask.predictive" if futures & t.free_names(question.subject) else "ask.posterior")
+    level = {"level": question.level} if question.level else {}
+    return say(f"ask.lead.{question.kind}", subject=question.subject, which=which, **level)
 
 
 def number_cell(numbers: Mapping[str, Any], name: str, spread: float | None) -> Inline:

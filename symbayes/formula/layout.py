@@ -121,8 +121,8 @@ class Layout:
             is_turned = base.is_Add and (is_rate or all_negative(base) or _is_mean_first(base))
             if is_turned and exponent.is_Integer:
                 base, coefficient = -base, coefficient * (-1) ** exponent
-            if base.is_Add and exponent.is_Integer and (content := _content(base)) > 1:
-                base, coefficient = base / content, coefficient * sympy.Integer(content) ** exponent
+            if base.is_Add and exponent.is_Integer and (content := _content(base)) != 1:
+                base, coefficient = base / content, coefficient * content**exponent
             if is_half(exponent) and not getattr(base, "name", "").endswith("^2"):
                 radicand *= base ** (2 * exponent)
             elif is_negative(exponent) and (exponent.is_Rational or len(factors) > 1):
@@ -169,6 +169,8 @@ class Layout:
     def power(self, base: Expr, exponent: Expr) -> t.Node:
         if exponent == 1:
             return self(base)
+        if base.is_Mul and not exponent.is_Integer and base.as_numer_denom()[0] == 1:
+            return self.power(1 / base, -exponent)
         if (odds := _odds_of_complement(base)) is not None:
             return self.power(1 + odds, -exponent)
         if base.is_Symbol and base.name.endswith("^2") and exponent is sympy.S.Half:
@@ -258,10 +260,12 @@ def size(expr: Expr) -> int:
     return sum(map(size, expr.args)) + (not expr.is_Mul) if expr.args else 1
 
 
-def _content(total: Expr) -> int:
-    """The whole number that divides every term."""
+def _content(total: Expr) -> Expr:
+    """The whole number that divides every term, over the denominator that they all have."""
     numbers = [term.as_coeff_Mul()[0] for term in total.args]
-    return gcd(*(n.p for n in numbers)) if all(n.is_Integer for n in numbers) else 1
+    if not all(n.is_Rational and n.q == numbers[0].q for n in numbers) or numbers[0].q % 5 == 0:
+        return sympy.S.One
+    return sympy.Rational(gcd(*(n.p for n in numbers)), numbers[0].q)
 
 
 def _degree(term: Expr) -> float:

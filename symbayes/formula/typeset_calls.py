@@ -166,8 +166,10 @@ def _may_be_bare(argument: Node) -> bool:
 
 def _is_short(exponent: Node) -> bool:
     """Whether an exponent is still legible in small type."""
-    leaves = 0
-    for node in t.walk(exponent):
+    leaves, nodes = 0, list(t.walk(exponent))
+    if {t.Big, t.Div} <= set(map(type, nodes)):
+        return False
+    for node in nodes:
         if isinstance(node, (t.Sym, t.Num)):
             leaves += 1
         elif isinstance(node, (t.Range, t.Index)):

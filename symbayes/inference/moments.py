@@ -172,7 +172,7 @@ class NamedLaw(NamedTuple):
 
     def _integrated(self, part: Expr) -> Moment | None:
         product = power_of(part).times(self.density())
-        solution = solve(product, self.x, self.context, self.family.discrete, self.family)
+        solution = solve(product, self.x, self.context, self.family.discrete)
         if not self.accepts(solution) or solution.total is not None:
             return None
         return Moment(solution.integral().expression(), solution.requires, (solution,))

@@ -117,7 +117,10 @@ def _normalise(draw: Draw, resolution: Resolution) -> None:
         )
     if solution.is_closed:
         total = solution.integral().unconditional()
-        total = Product() if is_zero(total.expression() - 1) else total
+        # Logarithms have no value at most of the points where `is_zero` looks.
+        value = total.expression()
+        is_one = value.has(sympy.log) and _totals_one(total.tree(context.layout), model)
+        total = Product() if is_one or is_zero(value - 1) else total
     elif propriety.proper is not False and _totals_one(integral_of(body, solution, model), model):
         total, propriety = Product(), Propriety(True)
     elif not is_prior:

@@ -54,13 +54,18 @@ def context_of(model: Model) -> Context:
 
 
 def _counts(model: Model) -> Iterator[t.Node]:
-    """That the entries of a vector of counts are not negative, where they can be listed."""
+    """That listed counts are not negative, and that n counts from 1 add up to n or more."""
     for condition in conditions(model):
         match condition.test:
             case t.Call("composition", (t.Sym(name) as counts, _)):
                 length = model.shapes[name][0]
                 for k in range(int(length.value) if isinstance(length, t.Num) else 0):
                     yield t.relate(t.Index(counts, (t.number(k + 1),)), ">=", t.ZERO)
+            case t.Relation((t.Index() as count, t.ONE), (">=",)) | t.Relation(
+                (t.ONE, t.Index() as count), ("<=",)
+            ):
+                if len(condition.plates) == 1 and (plate := condition.plates[0]).lower == t.ONE:
+                    yield t.relate(t.Big("sum", count, plate), ">=", plate.upper)
 
 
 def _is_scalar(test: t.Node, model: Model) -> bool:

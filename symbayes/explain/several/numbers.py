@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
 from typing import Any
 
 from symbayes.explain.document import Block, Display, Inline, Phrase, Section, Step, paragraph, say
 from symbayes.explain.notation import family_name
-from symbayes.explain.numbers import rounded, shown, worked_out
+from symbayes.explain.numbers import exact, rounded, shown, worked_out
 from symbayes.explain.odds import factor_blocks
 from symbayes.explain.several.polish import polished
 from symbayes.explain.several.sheet import Sheet
-from symbayes.explain.summary import given_values, number_cell, put_in, summary_table, table_notes
+from symbayes.explain.summary import (
+    given_values,
+    lead_of,
+    number_cell,
+    put_in,
+    summary_table,
+    table_notes,
+)
 from symbayes.families.registry import lookup
 from symbayes.formula import tree as t
 from symbayes.formula.evaluate import evaluate
@@ -38,7 +46,7 @@ def numbers_section(
         say("numbers.then") if steps else None,
     )
     blocks: list[Block] = [opening, *[Display(_in_rows(steps))] * bool(steps)]
-    blocks.append(paragraph(*_averaged_laws(summaries, sheet)))
+    blocks.append(paragraph(_averaged_laws(summaries, sheet)))
     rows, cut = _rows(summaries, sheet)
     if rows:
         blocks.append(summary_table(rows))
@@ -63,12 +71,10 @@ def numbers_section(
     return Section("numbers", say("title.numbers"), tuple(b for b in blocks if b != paragraph()))
 
 
-def _averaged_laws(summaries: Mapping[str, Summary], sheet: Sheet) -> Iterator[Phrase]:
+def _averaged_laws(summaries: Mapping[str, Summary], sheet: Sheet) -> Phrase | None:
     """The parameters of marginals and predictives, which have no names of their own."""
-    for name, summary in summaries.items():
-        is_averaged = sheet.facts.ancestors(name) and not sheet.model.shapes[name]
-        if is_averaged and (sentence := _with_parameters(t.Sym(name), summary.law)):
-            yield sentence
+    averaged = [n for n in summaries if sheet.facts.ancestors(n) and not sheet.model.shapes[n]]
+    return _with_parameters(*((t.Sym(name), summaries[name].law) for name in averaged))
 
 
 def _named(sheet: Sheet) -> list[tuple[t.Node, t.Node]]:
@@ -185,7 +191,7 @@ def _answer(answer: Answer, sheet: Sheet) -> Iterator[Block]:
         name = t.Quantity("estimate", (t.Sym(question.decision),))
         yield paragraph(say("several.loss", loss=subject, decision=t.Sym(question.decision)))
     if value is not None and (found := combination_in(question, sheet.facts)):
-        yield paragraph(_with_parameters(*found))
+        yield paragraph(_with_parameters(found))
     if value is None:
         is_mine = answer.lack == "conditionals"
         yield paragraph(
@@ -193,10 +199,13 @@ def _answer(answer: Answer, sheet: Sheet) -> Iterator[Block]:
         )
     elif isinstance(value, LawFound):
         yield paragraph(_law_sentence(subject, value))
-    elif isinstance(name, t.Node) and isinstance(value, list):
-        yield Display(((_listed(name, value),),))
     elif isinstance(name, t.Node):
-        yield Display(((worked_out("answer", name, value, figures=_figures(value, kind)),),))
+        if kind != "estimate":
+            yield paragraph(lead_of(question, sheet.model))
+        if isinstance(value, list):
+            yield Display(((_listed(name, value),),))
+        else:
+            yield Display(((worked_out("answer", name, value, figures=_figures(value, kind)),),))
     else:
         ends = number_cell({kind: value}, kind, (value[1] - value[0]) / 3.9)
         yield paragraph(say("ask.is", quantity=name, value=ends))
@@ -210,7 +219,7 @@ def _figures(value: float, kind: str) -> int:
 
 
 def _law_sentence(subject: t.Node, law: LawFound) -> Phrase:
-    if sentence := _with_parameters(subject, law):
+    if sentence := _with_parameters((subject, law)):
         return sentence
     if isinstance(subject, t.Sym):
         return say("ask.see_above", subject=subject)
@@ -219,7 +228,23 @@ def _law_sentence(subject: t.Node, law: LawFound) -> Phrase:
     return say("several.no_law", subject=subject)
 
 
-def _with_parameters(subject: t.Node, law: LawFound) -> Phrase | None:
+def _simple_fraction(value: float) -> t.Node | None:
+    near = Fraction(value).limit_denominator(20)
+    return exact(near) if abs(value) < 10 and math.isclose(near, value, rel_tol=1e-14) else None
+
+
+def _with_parameters(*laws: tuple[t.Node, LawFound]) -> Phrase | None:
+    """One sentence for all those laws that have a family and numbers."""
+    found = [(subject, named) for subject, law in laws if (named := _in_numbers(law))]
+    clauses = tuple(say("several.follows", subject=s, law=law) for s, (law, _) in found)
+    key = (
+        "several.law_is" if all(is_exact for _, (_, is_exact) in found) else "several.law_is_about"
+    )
+    return say(key, laws=clauses) if clauses else None
+
+
+def _in_numbers(law: LawFound) -> tuple[t.Node, bool] | None:
+    """A law with its parameters' values, and whether none of them had to be rounded."""
     family = law.family and lookup(law.family)
     if not family or any(family.parameter_ranks) or not law.values:
         return None
@@ -229,10 +254,10 @@ def _with_parameters(subject: t.Node, law: LawFound) -> Phrase | None:
     # A centre needs as many places as the spread beside it.
     spread = values.get("scale") or values.get("var", 0) ** 0.5
     numbers = tuple(
-        shown(value, (spread if name in ("loc", "mean") else abs(value)) / 10)
+        _simple_fraction(value)
+        or shown(value, (spread if name in ("loc", "mean") else abs(value)) / 10)
         for name, value in values.items()
     )
     pairs = zip(numbers, values.values(), strict=True)
     is_exact = all(math.isclose(evaluate(n, {}), value, rel_tol=1e-13) for n, value in pairs)
-    key = "several.law_is" if is_exact else "several.law_is_about"
-    return say(key, subject=subject, law=t.Named(family.name, numbers))
+    return t.Named(family.name, numbers), is_exact

@@ -181,7 +181,8 @@ class Board(Desk):
                 return None
             if value.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
                 return None
-            terms += [t.multiply([weight, self.layout(value)])] if value != 0 else []
+            pair = [weight, self.layout(value)][:: -1 if value.is_Number and value > 0 else 1]
+            terms += [t.multiply(pair)] if value != 0 else []
         return (t.add(terms), self.unsettled(requires)) if self.components else None
 
     def _density(self, law: NamedLaw) -> t.Node:

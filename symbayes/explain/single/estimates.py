@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import sympy
@@ -83,9 +84,8 @@ def _maximum_likelihood(board: Board) -> Iterator[Block]:
     verifier.means(mle, estimate)
     sides = [estimate, *_with_means(peak.estimate, board)]
     result = verifier.equation("mle", mle, *sides)
-    result = verifier.check(
-        result, lambda point: _is_highest(board, board.likelihood, estimate, point), inside
-    )
+    if not verifier.passes(partial(_is_highest, board, board.likelihood, estimate), inside):
+        raise Undecided("the root of the score was not seen to be the highest point")
     board.estimate = sides[-1]
     if peak.slope:
         yield paragraph(
@@ -199,7 +199,7 @@ def _summary(board: Board, law: NamedLaw, what: str, moment: Moment) -> Step:
     verifier, name = board.verifier, board.quantity(_ROLES[what])
     verifier.means(name, law.summary(what))
     sides = [board.layout(moment.value)]
-    if what != "variance" and not moment.value.is_Symbol:
+    if what != "variance" and not moment.value.is_Symbol and not law.change:
         spelled = neatest(in_full(moment.value, board))
         sides += [board.layout(spelled)] if size(spelled) <= _LONGEST_SPELLED else []
     return verifier.equation(what, name, *sides, given=moment.requires)

@@ -47,7 +47,7 @@ def likelihood_section(board: Board) -> Section | None:
         range_ = density_on(t.ONE, facts.solution.kernel, board, facts.allowed)
         verifier.same_zeros(chain, board.unknown, range_)
     is_chained = any(t.free_names(t.Array(name.given)) & {*model.data} for name in names)
-    is_counted = all(densities.is_discrete(draw.law) for draw in draws)
+    is_counted = all(densities.is_discrete(d.law) or densities.censoring(d, model) for d in draws)
     key = "likelihood.independent_mass" if is_counted else "likelihood.independent"
     why = say("likelihood.chain") if is_chained else say(key, unknown=board.unknown)
     sentences = paragraph(

@@ -15,12 +15,12 @@ from symbayes.explain.witnesses import density_of, density_on, law_of
 from symbayes.families.integrals import NAMELESS
 from symbayes.formula import tree as t
 from symbayes.formula.layout import HYPERPARAMETER
-from symbayes.formula.symbolic import Expr
+from symbayes.formula.symbolic import Expr, to_sympy
 from symbayes.inference.laws import is_mixture
 from symbayes.inference.moments import NamedLaw, law_in
 from symbayes.inference.solve import Solution
 from symbayes.model import densities
-from symbayes.model.structure import MixtureLaw
+from symbayes.model.structure import MixtureLaw, laws_in
 
 
 class _Part(NamedTuple):
@@ -95,10 +95,12 @@ def _to_the_terms(board: Board, terms: t.Node) -> list[Step]:
         prior = written_density(facts.prior_draw, board)
     dropped = t.multiply((likelihood, prior), "times")
     is_pieced = len({part.kernel.support[:2] for part in solution.parts}) > 1
+    has_squares = any(part.kernel.squares for part in solution.parts)
+    move = "pieces" if is_pieced else "split_squares" if has_squares else "split"
     return [
         Step("bayes", "propto", board.joint),
         Step("drop", "propto", dropped, say("reason.drop", variable=board.unknown)),
-        Step("split", "=?", terms, say("reason.pieces" if is_pieced else "reason.split")),
+        Step("split", "=?", terms, say(f"reason.{move}")),
     ]
 
 
@@ -119,7 +121,10 @@ def _part(part: Solution, place: int, masses: tuple[t.Node, ...], board: Board) 
     total, definition = board.name(formula, f"C_{place}", f"K_{place}", rank=HYPERPARAMETER)
     row = tuple(board.noted([*definitions, definition]))
     if part.match is None:
-        point = board.layout(part.point)
+        written = [
+            v for law in laws_in(board.facts.prior_draw.law) for v in getattr(law, "values", ())
+        ]
+        point = next((v for v in written if to_sympy(v) == part.point), board.layout(part.point))
         here = t.call("indicator", t.relate(unknown, "=", point))
         return _Part(total, row, t.Named("Discrete", (t.Pair(point, t.ONE),)), here, part.point)
     density = density_of(part, board, names)

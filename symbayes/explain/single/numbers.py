@@ -16,7 +16,7 @@ from symbayes.explain.document import (
     paragraph,
     say,
 )
-from symbayes.explain.numbers import as_written, worked_out
+from symbayes.explain.numbers import as_written, shown, worked_out
 from symbayes.explain.single.board import Board
 from symbayes.explain.single.prediction import chance_of, distinct, outcomes_of
 from symbayes.explain.summary import (
@@ -31,6 +31,9 @@ from symbayes.formula import tree as t
 from symbayes.inference.laws import constant_tree, with_values
 from symbayes.inference.single.prediction import Prediction
 from symbayes.inference.single.summary import logarithm, numbers_of
+
+# Further out, neighbours agree to many digits without being tied.
+_LARGEST_TIE = 10**4
 
 
 def numbers_section(board: Board, predictions: list[Prediction]) -> Section | None:
@@ -55,7 +58,9 @@ def numbers_section(board: Board, predictions: list[Prediction]) -> Section | No
     opening = paragraph(
         say("numbers.given", values=given) if given and not in_table else None,
         say("numbers.so", values=short) if short else None,
-        say("numbers.then") if worked else None,
+        say("numbers.then" if short or (given and not in_table) else "numbers.first")
+        if worked
+        else None,
     )
     blocks: list[Block] = [opening] if opening.sentences else []
     blocks += [Display(worked)] if worked else []
@@ -143,15 +148,24 @@ def _remarks(board: Board, spread: float | None) -> Iterator[Phrase]:
         if summary.get(name) is not None
     ]
     match estimates:
-        case [t.Relation((mle, *value), ("=", *_)), t.Relation((mode, *same), signs)] if (
-            value == same
+        case [t.Relation((mle, *sides), ("=", *_)), t.Relation((map_, *same), signs)] if (
+            sides == same
         ):
-            estimates = [t.Relation((mle, mode, *value), ("=", *signs))]
+            estimates = [t.Relation((mle, map_, *sides), ("=", *signs))]
     if estimates:
         is_one = None in (summary.get("mle"), summary.get("mode"))
         yield say("numbers.estimate" if is_one else "numbers.estimates", estimates=tuple(estimates))
     if (peak := summary.get("mle")) is not None and not _prior_allows(board, peak):
         yield say("numbers.mle_outside")
+    mode, law = summary.get("mode"), facts.distribution
+    may_tie = facts.discrete and mode is not None and abs(mode) < _LARGEST_TIE
+    if (
+        may_tie
+        and law
+        and mode is not None
+        and math.isclose(law.atom(mode), law.atom(mode + 1), rel_tol=1e-12)
+    ):
+        yield say("numbers.tied", value=shown(float(mode + 1)))
     if summary.get("mode") is None:
         yield say("numbers.no_mode")
     if summary.get("hpd") is not None and facts.listed is None:

@@ -13,7 +13,7 @@ from symbayes.algebra.tidy import tidy
 from symbayes.explain.document import Block, Display, Phrase, Section, Step, paragraph, say
 from symbayes.explain.kernel_steps import edge_conditions, kernel_line, kernel_steps
 from symbayes.explain.meaning import agree
-from symbayes.explain.notation import family_name, printed_law, range_statement
+from symbayes.explain.notation import chained, family_name, printed_law, range_statement
 from symbayes.explain.single.board import Board
 from symbayes.explain.single.mixture import mixture_blocks
 from symbayes.explain.single.table import table_blocks
@@ -44,7 +44,9 @@ def posterior_section(board: Board) -> Section:
         ]
     statistics = board.noted(board.name_statistics(exprs))
     opening = paragraph(
-        say("posterior.restricted", conditions=facts.restriction) if facts.restriction else None,
+        say("posterior.restricted", conditions=chained(facts.restriction))
+        if facts.restriction
+        else None,
         say("posterior.bayes"),
         say("posterior.write", definitions=tuple(s.formula for s in statistics))
         if statistics

@@ -74,7 +74,7 @@ def outcomes_of(future: Draw) -> dict[int, t.Node]:
     return {}
 
 
-def chance_of(future: Draw, label: int, board: Board) -> t.Node:
+def chance_of(future: Draw, label: int, board: Board) -> t.Quantity:
     return board.quantity("P", t.relate(future.element, "=", t.number(label)))
 
 

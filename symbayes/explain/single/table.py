@@ -30,9 +30,13 @@ def table_blocks(board: Board) -> Iterator[Block]:
     declared = t.Mul((verifier.meaning.quantities[board.likelihood], facts.prior_tree))
     constant = constant_tree(facts.solution.kernel.constant, facts.solution)
     total = t.multiply([constant, t.add(t.multiply(row[1:], "dot") for row in rows)])
-    verifier.means(
-        board.marginal, t.add(t.substitute(declared, {board.unknown: p}) for p in points)
+    # The declared prior runs through all its values at each, too slowly for a long list.
+    is_long, given = len(rows) > _MOST_ROWS, verifier.meaning.quantities[board.likelihood]
+    joints = (
+        t.substitute(t.Mul((given, prior)) if is_long else declared, {board.unknown: point})
+        for point, prior, _ in rows
     )
+    verifier.means(board.marginal, t.add(joints))
     verifier.means(board.posterior, t.Div(board.joint, total))
     bayes = verifier.equation("bayes", board.posterior, t.Div(board.joint, board.marginal))
     written = points if len(points) <= 8 else [*points[:2], DOTS, points[-1]]

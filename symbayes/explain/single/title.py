@@ -26,7 +26,8 @@ def title_of(model: Model) -> Inline:
     laws = [law for law in bases if isinstance(law, FamilyLaw)]
     if not laws or len(laws) < len(draws) or len({law.family for law in laws}) > 1:
         return say("title.general", unknown=unknown)
-    roles = {next((k for k, v in law.arguments.items() if v == unknown), "") for law in laws}
+    places = [(k, v) for law in laws for k, v in law.arguments.items() if name in t.free_names(v)]
+    roles = {k if v == unknown else "" for k, v in places}
     # A parameter with a one-letter name has no word of its own.
     role = roles.pop() if len(roles) == 1 else ""
     target: Inline = say("title.the", role=say(f"parameter.{role}")) if len(role) > 1 else unknown

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import sympy
@@ -116,6 +117,18 @@ def _positive_root(terms: dict[Expr, Expr], kernel: Kernel, posterior: Posterior
     return sympy.Mul(sympy.sqrt(b**2 - 4 * a * c) - b, 1 / (2 * a))
 
 
+def _is_a_maximum(peak: Peak, root: float, limits: list[Any], posterior: Posterior) -> bool:
+    """The only root of the score may be where the likelihood is least."""
+    assert peak.score is not None
+    score, step = peak.kernel.context.layout(peak.score), Fraction(abs(root) or 1) / 10**6
+    for side in (-1, 1):
+        if float(limits[0]) < (near := Fraction(root) + side * step) < float(limits[1]):
+            slope = posterior.model.values.number(score, {posterior.name: near})
+            if slope is not None and side * slope > 0:
+                return False
+    return True
+
+
 def estimate_value(peak: Peak, posterior: Posterior) -> float | None:
     """The number, where the data give one and the maximum is unique."""
     values, kernel = posterior.model.values, peak.kernel
@@ -139,6 +152,7 @@ def estimate_value(peak: Peak, posterior: Posterior) -> float | None:
             value is not None
             and float(limits[0]) <= value <= float(limits[1])
             and abs(value) < float("inf")
+            and (peak.slope or _is_a_maximum(peak, value, limits, posterior))
         ):
             return value
     if not kernel.terms:

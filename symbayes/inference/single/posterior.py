@@ -14,18 +14,19 @@ from symbayes.algebra.kernel import kernel_of
 from symbayes.algebra.product import Product, power_of, product_of
 from symbayes.algebra.signs import Inequality, inequality
 from symbayes.algebra.support import Support, support_of
+from symbayes.algebra.tidy import tidy
 from symbayes.errors import Undecided
 from symbayes.families.integrals import NAMELESS
 from symbayes.formula import tree as t
 from symbayes.formula.symbolic import Atom, Expr, log, to_sympy
 from symbayes.inference.laws import distribution_of, kernel_tree, precisely, total_of
-from symbayes.inference.priors.factors import allowed_range
+from symbayes.inference.priors.factors import allowed_range, as_conditions
 from symbayes.inference.propriety import Propriety, divergence, propriety_of
 from symbayes.inference.refusals import impossible_data, refuse_too_few_statistics
 from symbayes.inference.resolve import resolution_of
 from symbayes.inference.setting import assuming, context_of, judge_of
 from symbayes.inference.single.listed import counted_out, listed_by_the_prior
-from symbayes.inference.single.restriction import presumed, restriction_at, restriction_of
+from symbayes.inference.single.restriction import hull_of, presumed, restriction_at, restriction_of
 from symbayes.inference.solve import Solution, point_mass, solve
 from symbayes.model import densities
 from symbayes.model.structure import FamilyLaw, FiniteLaw, Law, MixtureLaw, Model, laws_in
@@ -60,9 +61,14 @@ class Posterior:
         factors = [densities.factor(draw, model) for draw in self.data_draws]
         self.likelihood_tree = t.multiply([*factors, *events])
         likelihood = self._without_the_obvious(self._product(self.likelihood_tree))
+        if len({base for base, _ in likelihood.powers}) < len(likelihood.powers) and factors[1:]:
+            likelihood = tidy(likelihood)
         self.allowed = allowed_range(self.x, model, context)
         if self.listed is None:
             conditions = (*self.prior.conditions, *likelihood.conditions)
+            if self.prior_support.rest and isinstance(self.prior_draw.law, MixtureLaw):
+                hull = hull_of(self.prior_draw, model, context)._replace(strict=(False, False))
+                conditions += as_conditions(hull, self.x, context)
             self.restriction = restriction_of(conditions, self.allowed, model, context)
         else:
             self.restriction = restriction_at([entry.written for entry in self.listed], model)
@@ -72,7 +78,8 @@ class Posterior:
         if self.discrete and self.listed is None and not self.allowed.upper.is_infinite:
             left = support_of((*self.prior.conditions, *self.restriction), self.x, True, context)
             ends = zip(left[:2], self.allowed[:2], strict=True)
-            left = Support(*(self._plainly(end, widest) for end, widest in ends), True)
+            lower, upper = (self._plainly(end, widest) for end, widest in ends)
+            left = Support(lower, upper, discrete=True)
             self.listed = counted_out(self.prior_draw, self.prior, left, context, most=2)
             self.is_cut_short = self.listed is not None
 

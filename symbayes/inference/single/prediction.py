@@ -14,12 +14,12 @@ from symbayes.algebra.kernel import kernel_of
 from symbayes.algebra.product import Product
 from symbayes.algebra.shapes import monic
 from symbayes.algebra.signs import inequalities
-from symbayes.algebra.support import Support, support_of
+from symbayes.algebra.support import support_of
 from symbayes.errors import Undecided
 from symbayes.families.counts import BERNOULLI
 from symbayes.formula import tree as t
 from symbayes.formula.layout import size
-from symbayes.formula.symbolic import function, to_sympy
+from symbayes.formula.symbolic import to_sympy
 from symbayes.inference.findings import LawFound
 from symbayes.inference.laws import distribution_of, law_found, with_values
 from symbayes.inference.moments import NamedLaw
@@ -27,6 +27,7 @@ from symbayes.inference.plain_kernel import cancelled
 from symbayes.inference.priors.factors import one_element
 from symbayes.inference.recognise import narrowest_first, no_values, recognise
 from symbayes.inference.single.posterior import Posterior
+from symbayes.inference.single.restriction import hull_of
 from symbayes.inference.single.summary import numbers_of
 from symbayes.inference.solve import Solution, solve, solve_kernel
 from symbayes.model import densities
@@ -67,7 +68,7 @@ def predict(
     """`law` is the posterior where it has one formula, in names that `expanded` writes out."""
     prediction, values = in_symbols(future, posterior, law), posterior.model.values
     if law and prediction.law:
-        names = [name.name for name in law.arguments.values() if name.is_Symbol]
+        names = [name.name for name in law.arguments.values() if type(name) is sympy.Symbol]
         at = {name: values.number(expanded(t.Sym(name))) for name in names}
         at = {name: value for name, value in at.items() if value is not None}
         found = law_found(prediction.law, values, at)
@@ -137,7 +138,7 @@ def mixed_over_posterior(future: Draw, posterior: Posterior) -> Distribution | N
     support = support_of(inside, to_sympy(future.element), discrete, context)
     body = t.multiply([densities.draw_density(future, model), densities.indicator(support.rest)])
     if support.rest and isinstance(law, MixtureLaw):
-        support = _hull(law, future, posterior)
+        support = hull_of(future, model, context)
     trees = t.Array((body, *map(context.layout, support[:2]), *_moments(law, is_plain)))
     ready = with_values(trees, model.values, [name, future.variable])
     if ready is None or not isinstance(ready[0], t.Array):
@@ -148,22 +149,6 @@ def mixed_over_posterior(future: Draw, posterior: Posterior) -> Distribution | N
     known = dict(zip(("mean", "variance"), moments, strict=False))
     conditional = Conditional(future.variable, body, lower, upper, discrete, **known)
     return Compound(conditional, posterior.distribution, name, ready[1])
-
-
-def _hull(law: MixtureLaw, future: Draw, posterior: Posterior) -> Support:
-    """The least range that holds every part, so that a sum over it knows where to start."""
-    lowers, uppers = [], []
-    for part in law.parts:
-        if isinstance(part, FiniteLaw):
-            ends = [(value, value) for value in map(to_sympy, part.values)]
-        else:
-            inside = densities.support(part, future.subject, posterior.model)
-            ends = [support_of(inside, to_sympy(future.element), False, posterior.context)[:2]]
-        lowers, uppers = [*lowers, *(e[0] for e in ends)], [*uppers, *(e[1] for e in ends)]
-    return Support(
-        -sympy.oo if -sympy.oo in lowers else function("min")(*lowers),
-        sympy.oo if sympy.oo in uppers else function("max")(*uppers),
-    )
 
 
 def _moments(law: Law, is_plain: bool) -> tuple[t.Node, ...]:

@@ -9,11 +9,12 @@ import sympy
 from symbayes.algebra.context import Context
 from symbayes.algebra.support import Support, support_of
 from symbayes.formula import tree as t
+from symbayes.formula.symbolic import Expr, function, to_sympy
 from symbayes.inference.laws import with_values
 from symbayes.inference.priors.factors import allowed_range, as_conditions, requirements_on
 from symbayes.inference.setting import context_of, judge_of
 from symbayes.model import densities
-from symbayes.model.structure import Model
+from symbayes.model.structure import Draw, FiniteLaw, MixtureLaw, Model
 
 
 def presumed(model: Model) -> list[t.Node]:
@@ -24,7 +25,7 @@ def presumed(model: Model) -> list[t.Node]:
     open_ = {n for test in inside for n in t.free_names(test) if not model.values.has(n)} - {name}
     if not open_ or name in model.integers:
         return []
-    context, found = context_of(model), []
+    context, found = context_of(model), list[t.Node]()
     own = support_of(inside, x, False, context)
     for end, limit, side in zip(
         own[:2], allowed_range(x, model, context)[:2], (1, -1), strict=True
@@ -34,6 +35,25 @@ def presumed(model: Model) -> list[t.Node]:
             sign = ">" if side > 0 else "<"
             found.append(t.relate(t.Sym(end.name), sign, context.layout(limit)))
     return found
+
+
+def hull_of(draw: Draw, model: Model, context: Context) -> Support:
+    """The least range that holds every part of a mixture."""
+    ends = []
+    for part in draw.law.parts if isinstance(draw.law, MixtureLaw) else (draw.law,):
+        if isinstance(part, FiniteLaw):
+            ends += [(value, value) for value in map(to_sympy, part.values)]
+        else:
+            inside = densities.support(part, draw.subject, model)
+            ends.append(support_of(inside, to_sympy(draw.element), False, context)[:2])
+
+    def outermost(name: str, side: int, places: Sequence[Expr]) -> Expr:
+        if all(place.is_number for place in places):
+            return side * max(side * place for place in places)
+        return side * sympy.oo if side * sympy.oo in places else function(name)(*places)
+
+    lowers, uppers = zip(*ends, strict=True)
+    return Support(outermost("min", -1, lowers), outermost("max", 1, uppers))
 
 
 def restriction_of(
