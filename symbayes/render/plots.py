@@ -115,7 +115,8 @@ def _panel(panel: Panel, styles: dict[int, str], width: float, measure: Measure)
     for value, label in ticks(panel, width, measure):
         x = placed(value, 0)[0]
         yield Mark("line", "axis", [(x, 0), (x, -0.25)])
-        yield Mark("text", "label", [(x, -0.85)], label)
+        if measure(label) / 2 < min(x, width - x) + _GUTTER:
+            yield Mark("text", "label", [(x, -0.85)], label)
     yield Mark("text", "label", [(width / 2, -2.0)], panel.axis)
     size = min(1.05, (width + _GUTTER) / (measure(panel.title) or 1))
     yield Mark("text", "label", [(width / 2, _PLOT + 1.15)], panel.title, size)

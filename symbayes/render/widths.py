@@ -45,6 +45,12 @@ _OPENINGS = frozenset({"", "(", "[", r"\{", ",", *_RELATIONS})
 _DISPLAY, _TEXT, _SCRIPT = range(3)
 _SCRIPT_SCALE = 0.78
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
+_TALLER = {
+    r"\\underbrace": 1.4,
+    r"\\sqrt\{\\frac": 0.7,
+    r"\\(right|[Bb]iggr)\\?.\^": 0.4,
+    r"\^\{[^{}]*\\sum": 0.5,
+}
 
 
 def math_width(latex: str, inline: bool = False) -> float:
@@ -126,7 +132,7 @@ def math_height(latex: str) -> float:
         height = 2.65 if re.search(r"\\(?:frac|int|binom|bigg|max|min)", level) else 1.55
     if rows > 1:
         height = max(height, rows * (height if "gathered" in latex else 1.5))
-    return height + 1.4 * (r"\underbrace" in latex)
+    return height + sum(extra for pattern, extra in _TALLER.items() if re.search(pattern, latex))
 
 
 def columns_of(text: str) -> int:
