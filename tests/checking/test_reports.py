@@ -56,6 +56,7 @@ def test_the_numbers_shown_are_those_of_the_two_sides():
         ("n = 10\nn/4 = 2.5", ["definition", "ok"]),
         (r"$$(a+b)^2 = a^2 + 2ab + b^2)$$", ["ok"]),
         (r"$$\log(1+a) \approx a$$", ["undecided"]),
+        (r"$$\exp\left\{-\begin{cases} a, & 1 < 2 \end{cases}\right\} = e^{-a}$$", ["ok"]),
         (r"$$a + a = \mystery$$", ["unread"]),
     ],
 )

@@ -16,7 +16,6 @@ from symbayes.model.tidy import literal
 
 # These can be so small that adding 1 gives 1 within rounding, and passes for a fix.
 _NEVER_OFF_BY_ONE = ("Beta", "exp")
-_ODD = 1.0
 _LONGEST_MENDED_TWICE = 30
 _PARTS = {(t.Div, 0): "numerator", (t.Div, 1): "denominator", (t.Pow, 1): "exponent"}
 
@@ -41,8 +40,6 @@ class Edit(NamedTuple):
     new: Node
     piece: Node | None = None
     """What is put in or taken out."""
-    oddness: float = 0.0
-    """What it costs for putting the piece where people seldom write it."""
 
     def applied(self) -> Node:
         return self.spot.put(self.new)
@@ -173,7 +170,7 @@ def openings(spot: Spot, is_array: bool) -> Iterator[Opening]:
     if node == t.ONE and isinstance(parent, (t.Add, t.Neg)):
         yield partial(Edit, "letter", spot)
     elif node == t.ONE:
-        yield lambda piece: Edit("missing-factor", spot, piece, piece, _ODD)
+        yield lambda piece: Edit("missing-factor", spot, piece, piece)
     elif not isinstance(parent, (t.Mul, t.Neg)):
         count = len(_factors(getattr(node, "operand", node)))
         yield from (partial(_times, spot, k) for k in (range(count + 1) if is_array else [None]))
@@ -207,23 +204,15 @@ def _times(spot: Spot, place: int | None, piece: Node) -> Edit:
     new = t.multiply(
         [*factors[:place], *_factors(piece), *factors[place:]], getattr(node, "sign", "")
     )
-    return Edit(
-        "missing-factor", spot, new if node is spot.node else t.Neg(new), piece, _oddness(spot)
-    )
+    return Edit("missing-factor", spot, new if node is spot.node else t.Neg(new), piece)
 
 
 def _over(spot: Spot, piece: Node) -> Edit:
     node = getattr(spot.node, "operand", spot.node)
-    new: Node = t.Div(node, piece)
-    oddness = _oddness(spot) + 2 * _ODD * (getattr(piece, "name", "") == "exp")
-    new = new if node is spot.node else t.Neg(new)
-    return Edit("missing-factor", spot, new, t.Div(t.ONE, piece), oddness)
-
-
-def _oddness(spot: Spot) -> float:
-    """A factor goes before a sum. One that each draw lacks goes inside the product."""
-    beside = [getattr(k, "op", "") for k in _factors(spot.node)]
-    return _ODD * (getattr(spot.parent, "op", "") == "sum" or beside == ["prod"])
+    new = t.Div(node, piece)
+    return Edit(
+        "missing-factor", spot, new if node is spot.node else t.Neg(new), t.Div(t.ONE, piece)
+    )
 
 
 def _factors(node: Node) -> tuple[Node, ...]:

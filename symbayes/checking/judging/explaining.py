@@ -11,6 +11,7 @@ from symbayes.checking.judging.claims import Claim
 from symbayes.checking.judging.comparison import Comparison
 from symbayes.checking.judging.findings import Finding
 from symbayes.checking.judging.ledger import Ledger
+from symbayes.checking.judging.prices import Prices
 from symbayes.checking.judging.repair import Repair, Search
 from symbayes.checking.judging.rulings import Ruling, shown
 from symbayes.checking.judging.stock import Stock
@@ -93,7 +94,8 @@ def _search(claim: Claim, tried: Tried, ledger: Ledger, briefly: bool) -> Repair
         return None
     stock = Stock(tried.comparison, sources, ledger.known.has_matrices)
     loosening = _loosening(claim, tried.comparison)
-    search = Search(tried.comparison, stock, ledger.trial.strangers.seen)
+    prices = Prices(tried.comparison, stock.likeness, ledger.trial.strangers.seen)
+    search = Search(tried.comparison, stock, prices)
     return search.find(readings, editable[:_DEFINITIONS_TRIED], loosening)
 
 

@@ -1,7 +1,4 @@
-"""Searches for the likeliest edit that makes a false claim true.
-
-An edit costs what its slip does, and the length of the formula that it gives: see `likeness`.
-"""
+"""Searches for the likeliest edit that makes a false claim true."""
 
 from __future__ import annotations
 
@@ -18,15 +15,13 @@ from symbayes.checking.judging import edits, forms
 from symbayes.checking.judging.comparison import EQUAL, PROPORTIONAL, SHIFTED, Comparison
 from symbayes.checking.judging.edits import Edit, Opening, Spot, spots
 from symbayes.checking.judging.features import expanded
+from symbayes.checking.judging.prices import Prices
 from symbayes.checking.judging.sieve import Sieve
 from symbayes.checking.judging.stock import Stock
 from symbayes.formula import tree as t
 from symbayes.formula.tree import Node
 
-_SLIPS = {"sign": 0.0, "power": 0.5, "number": 0.5, "letter": 1.0, "extra": 2.0, "other": 2.5}
-"""What each kind of slip costs. One that drops a piece costs only the length of that piece."""
-_NEW_NAME, _OTHER_READING, _IN_DEFINITION = 2.0, 1.0, 2.0
-_IDLE_STEP, _IDLE_CONSTANT = 5.0, 1.0
+_OTHER_READING, _IN_DEFINITION = 1.0, 2.0
 _PLAUSIBLE, _ACCEPTABLE = 0.6, 4.0
 """The costs below which no piece is looked for, and none is put in a definition."""
 _PER_RANK = 0.001
@@ -57,14 +52,10 @@ Priced = tuple[float, Repair]
 
 
 class Search:
-    def __init__(self, comparison: Comparison, stock: Stock, seen: set[str]) -> None:
-        """`seen` are the names that the work has used so far."""
-        self.unseen = comparison.scene.definitions.keys() - seen
-        self.comparison, self.scene, self.stock = comparison, comparison.scene, stock
+    def __init__(self, comparison: Comparison, stock: Stock, prices: Prices) -> None:
+        self.comparison, self.scene = comparison, comparison.scene
+        self.stock, self.prices = stock, prices
         self.right, self.valued = comparison.usual, False
-        self.varying = self.scene.world.names(t.Array(comparison.terms.varying))
-        both = self.scene.world.names(t.Array((comparison.left, self.right)))
-        self.absent = set(self.scene.joint.named("unknown")) - both
 
     def find(
         self, readings: Sequence[Node], editable: Sequence[str], loosening: float | None
@@ -190,36 +181,15 @@ class Search:
                         yield cost + _PER_RANK * k, repair
 
     def _priced(self, target: Target, edit: Edit) -> Priced:
-        candidate, likeness = edit.applied(), self.stock.likeness
-        self.scene.effort.spend(likeness.size(candidate))
-        cost = target.cost + _SLIPS.get(edit.kind, 0.0)
-        # Later lines that carry a slip make its part familiar, which must not protect it.
-        grown = likeness.size(edit.new) - likeness.size(edit.spot.node)
-        piece = (
-            edit.piece.bottom
-            if isinstance(edit.piece, t.Div) and edit.piece.top == t.ONE
-            else edit.piece
-        )
-        most = 1 + (likeness.length(piece) if piece and grown > 0 else max(grown, 0))
-        cost += min(likeness.length(candidate) - likeness.length(target.tree), most)
-        if edit.kind == "replaced":
-            cost += _ACCEPTABLE + likeness.length(edit.spot.node)
-        cost += edit.oddness + _NEW_NAME * len(t.free_names(edit.new) & self.unseen)
-        cost += _IDLE_STEP * len(self.scene.world.names(candidate) & self.absent)
-        cost += _IDLE_STEP * (likeness.form(candidate) == likeness.form(self.comparison.left))
-        if any(getattr(node, "name", "") == "indicator" for node in t.walk(edit.piece or t.ONE)):
-            cost += _IDLE_STEP * (not self.comparison.edged)
-        if edit.piece and self.comparison.terms.relation == PROPORTIONAL:
-            names = map(self.scene.world.names, forms.factors(edit.piece))
-            cost += _IDLE_CONSTANT * (len({self.varying.isdisjoint(k) for k in names}) > 1)
-        return cost, Repair(candidate, edit, definition=target.definition)
+        repair = Repair(edit.applied(), edit, definition=target.definition)
+        return target.cost + self.prices.of(edit, target.tree, repair.right), repair
 
     def _relation(self, cost: float | None) -> Iterator[Priced]:
         """`=` where only `∝` holds, or a constant that was not carried along."""
         comparison, world = self.comparison, self.scene.world
         if cost is None or comparison.terms.relation != EQUAL:
             return
-        if world.names(self.right) & self.varying:
+        if world.names(self.right) & self.prices.varying:
             yield cost, Repair(self.right, relation=PROPORTIONAL)
             # Two densities near 0 also differ by "a constant", within rounding.
             sides = expanded(t.Array((comparison.left, self.right)), world)

@@ -221,6 +221,8 @@ class Factors(Scripts):
             return False
         if self._holds_one_name():
             number = outer[0].kind == "number"
+            if f"{letter}_{name.label}" in self.hints.variables and letter not in DENSITY_LETTERS:
+                return False
             return (declared or letter in _FUNCTION_LETTERS) and (free or not number)
         wordy = len(letter) > 3 and letter not in words.GREEK
         return free and letter != "pi" and not name.label and (declared or wordy or letter in "fP")

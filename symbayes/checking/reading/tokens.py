@@ -305,8 +305,9 @@ class _Scanner(WordScanner):
         end = text.find(rf"\end{{{environment}", at)
         if end < 0 or not (listed or environment in _MATRICES or opened in _ARRAY_BRACKETS):
             return at
-        if listed and not re.match(r"\s*\\right\s*\\\}", text[end + len(environment) + 6 :]):
-            del self.tokens[len(self.tokens) - (opened == ("open", "{")) :]
+        closed = re.match(r"\s*\\right\s*\\\}", text[end + len(environment) + 6 :])
+        if environment.endswith("cases") or (listed and not closed):
+            del self.tokens[len(self.tokens) - (opened == ("open", "{") and not closed) :]
             if not self.tokens or self.tokens[-1].kind in ("break", "text"):
                 return at  # a system of equations
         elif environment not in (*_MATRICES, "array"):

@@ -129,7 +129,10 @@ class Reader:
         nodes = (node for sides in chains for side in sides for node in t.walk(side))
         laws = [node for node in nodes if isinstance(node, t.Named)]
         families = frozenset(law.family for law in laws)
-        shown = frozenset(way for law in laws if (way := suggested(law)))
+        scalar = (
+            k for k in laws if not any(map(known.ranks.get, t.free_names(t.Array(k.args[-1:]))))
+        )
+        shown = frozenset(way for law in scalar if (way := suggested(law)))
         prose = " ".join(
             dict.fromkeys(p for each in self.written for p in (each.before, each.after))
         )
