@@ -114,8 +114,8 @@ class Product(NamedTuple):
                 above, exponent_tree = above + exponent_tree, []
         main += exponent_tree
         last += [t.call("indicator", layout.aliased(c)) for c in self.conditions]
-        below.sort(key=lambda factor: isinstance(factor, t.Big))
-        above.sort(key=lambda factor: not isinstance(factor, t.Sym))
+        below.sort(key=lambda factor: (isinstance(factor, t.Big), factor != t.PI))
+        above.sort(key=lambda f: (not isinstance(f, t.Sym), getattr(f, "name", "") != "binomial"))
         front = fraction(abs(coefficient), above, below) if above or below else None
         front = front or (t.number if coefficient.numerator == 1 else rational)(abs(coefficient))
         factors = t.factors_of(front)

@@ -87,7 +87,9 @@ def special_count(product: Product) -> int:
 
 
 def _elementary(base: Expr, exponent: Expr) -> Power:
-    """B(a, 1) is 1/a."""
+    """B(a, 1) is 1/a, and the positive angle that a half-Cauchy law brings is π/2."""
+    if is_call(base, "atan2") and base.args[1] == 0:
+        return sympy.pi / 2, exponent
     if is_call(base, "Beta") and ONE in base.args:
         return base.args[0] * base.args[1], -exponent
     return base, exponent

@@ -24,7 +24,7 @@ def factor_blocks(answer: Answer, given: tuple[t.Node, ...]) -> Iterator[Block]:
     sides, signs = [name, formula], ["="]
     if value is not None:
         numbers = dict(zip(chances, map(as_written, answer.chances), strict=True))
-        tries = (with_numbers(formula, numbers, digits) for digits in (4, 5, 6, 8))
+        tries = (with_numbers(formula, numbers, digits) for digits in range(4, 10))
         written, is_exact = next((w for w in tries if gives(w[0], value)), (None, False))
         worked = worked_out("answer", name, value, written, is_exact).formula
         assert isinstance(worked, t.Relation)

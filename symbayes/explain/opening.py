@@ -143,7 +143,9 @@ def written_density(draw: Draw, desk: Desk) -> t.Node:
             tuple(product_of(term, desk.context).tree(desk.plain, focus) for term in declared.terms)
         )
     product = product_of(declared, desk.context)
-    return (tidy(product) if isinstance(law, TruncatedLaw) else product).tree(desk.plain, focus)
+    plain = [base for base, exponent in product.powers if exponent.is_Number and not base.is_Number]
+    has_repeats = isinstance(law, TruncatedLaw) or len(set(plain)) < len(plain)
+    return (tidy(product) if has_repeats else product).tree(desk.plain, focus)
 
 
 def _rows(draw: Draw, resolution: Resolution, desk: Desk) -> Iterator[tuple[Step, ...]]:
@@ -210,7 +212,9 @@ def support_statements(draw: Draw, desk: Desk) -> list[t.Node]:
     if not (discrete or is_cut) or model.ranks.get(draw.variable) or draw.variables[1:]:
         return conditions
     x = to_sympy(draw.element)
-    support = support_of(conditions, x, discrete, desk.context.knowing([]))
+    support = support_of(
+        conditions, x, discrete, desk.context.knowing([]) if discrete else desk.context
+    )
     statement = range_statement(draw.element, support, desk.plain)
     others = [c for c in conditions if not involving(x)(Atom(c))]
     return conditions if support.rest or statement is None else [statement, *others]

@@ -61,6 +61,8 @@ class Layout:
             return t.call("exp", self.signed(expr.args[0]))
         if not isinstance(expr, sympy.Function):
             raise ArithmeticError(f"{expr} is not a real number")
+        if isinstance(expr, sympy.log) and is_negative(expr.args[0]):
+            return t.call("log", self(_without_minus(expr.args[0])))
         if is_call(expr, "Phi") and expr.args[0].is_Add:
             return t.call("Phi", self._standardised(expr.args[0]))
         args = sorted(expr.args, key=self.rank) if is_call(expr, "max", "min") else expr.args
@@ -89,7 +91,10 @@ class Layout:
 
     def ordered_terms(self, expr: Expr) -> list[Expr]:
         def place(term: Expr) -> tuple[object, ...]:
-            return self.rank(term), _degree(term), size(term.as_coeff_Mul()[1]), _text(term)
+            rank = self.rank(term)
+            if CONSTANT <= rank < DATUM and is_negative(term):
+                rank = DATUM + 0.8  # b + s - n: what is taken away follows the data
+            return rank, _degree(term), size(term.as_coeff_Mul()[1]), _text(term)
 
         terms = sorted(sympy.Add.make_args(expr), key=place)
         if _is_long_polynomial(terms):
@@ -276,6 +281,14 @@ def _degree(term: Expr) -> float:
         if len(powers) == 1 and powers[0][1].is_Integer and powers[0][1] > 1
         else 1
     )
+
+
+def _without_minus(product: Expr) -> Expr:
+    """-s/(s - n) as s/(n - s)."""
+    for factor in sympy.Mul.make_args(product):
+        if factor.is_Pow and factor.base.is_Add and factor.exp == -1:
+            return -product / factor / -factor.base
+    return product
 
 
 def _odds_of_complement(base: Expr) -> Expr | None:

@@ -105,6 +105,11 @@ def changed(kernel: Kernel, forward: Expr) -> Change | None:
     product = product.replacing({x: inverse})
     logarithms = sympy.Add(*product.exponent).atoms(sympy.log)
     product = product.replacing({each: log(neatest(each.args[0])) for each in logarithms})
+    powers_of_new = [term for term in product.exponent if not (term / log(new)).has(new)]
+    product = product._replace(
+        exponent=tuple(e for e in product.exponent if e not in powers_of_new)
+    )
+    product = product.times(*(power_of(new, term / log(new)) for term in powers_of_new))
     if support.discrete:
         context.integers.add(new.name)
     else:

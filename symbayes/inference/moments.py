@@ -55,7 +55,8 @@ class NamedLaw(NamedTuple):
     @property
     def is_whole(self) -> bool:
         """Whether the family's declared summaries carry over to `x`."""
-        return self.mass is None and self.family not in NAMELESS and self._stretch is not None
+        declares = self.family.mean or self.family.median or self.family.mode
+        return bool(declares) and self.mass is None and self._stretch is not None
 
     @property
     def _stretch(self) -> Expr | None:

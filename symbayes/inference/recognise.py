@@ -24,6 +24,7 @@ from symbayes.algebra.rearrange import (
     isolate,
     linear_parts,
     neatest,
+    over_one_bar,
 )
 from symbayes.algebra.shapes import Shape, monic, shapes_of, with_factorials
 from symbayes.algebra.signs import Inequality, comparisons, inequalities, inequality
@@ -31,7 +32,7 @@ from symbayes.algebra.support import Support
 from symbayes.families.family import Family
 from symbayes.families.registry import scalar_families
 from symbayes.formula import tree as t
-from symbayes.formula.layout import is_half
+from symbayes.formula.layout import is_half, size
 from symbayes.formula.symbolic import Expr, to_sympy
 
 Judge = Callable[[t.Node], bool | None]
@@ -69,6 +70,7 @@ class Match(NamedTuple):
         arguments = arguments or self.arguments
         swap = {_hole(name): value for name, value in arguments.items()}
         whole = signature(self.family).constant.replacing(swap).raised(-ONE)
+        whole = whole._replace(powers=tuple((_cancelled(b), e) for b, e in whole.powers))
         return whole.times(self.share(context, arguments)) if self.truncated else whole
 
     def share(self, context: Context, arguments: Mapping[str, Expr]) -> Product:
@@ -97,6 +99,12 @@ class Match(NamedTuple):
 class Signature(NamedTuple):
     shapes: list[Shape] | None
     constant: Product
+
+
+def _cancelled(base: Expr) -> Expr:
+    """A quotient of two arguments may have a factor that both of them hold."""
+    is_quotient = base.is_Mul and sum(factor.has(sympy.Add) for factor in base.args) > 1
+    return min((base, over_one_bar(base)), key=size) if is_quotient else base
 
 
 def _hole(name: str) -> Expr:

@@ -48,7 +48,9 @@ def evidence_section(board: Board) -> Section | None:
             if law
             else kernel
         )
-        inner = integral(shape.product().tree(layout, flat=True), facts.x, shape.support, layout)
+        inner = integral(
+            (plain or shape.product()).tree(layout, flat=True), facts.x, shape.support, layout
+        )
         steps.append(Step("constants", "=", times(written(constant), inner)))
         named, spelled = solution.integral(board.names), solution.integral()
         is_shorter = special_count(spelled) < special_count(named)

@@ -51,13 +51,25 @@ def _by_the_jacobian(board: Board, subject: t.Node, change: Change) -> Iterator[
         kept = (g.dependent_part(board.facts.depends, board.context) for g in groups)
         old = (board.plain_kernel or Product().times(*kept)).unconditional().tree(layout, flat=True)
         line = t.Mul(
-            (t.substitute(old, {unknown: layout(change.inverse)}), layout(change.jacobian)), "times"
+            (
+                _as_powers(t.substitute(old, {unknown: layout(change.inverse)})),
+                layout(change.jacobian),
+            ),
+            "times",
         )
     step = verifier.proportion("jacobian", left, t.substitute(line, swap), [board.facts.name])
     range_ = range_statement(layout(change.kernel.variable), change.kernel.support, layout)
     ranges = [verifier.stated("support", t.substitute(range_, swap))] if range_ else []
     yield paragraph(say("ask.change", definition=definition.formula, inverse=inverse.formula))
     yield Display(((step, *ranges),))
+
+
+def _as_powers(tree: t.Node) -> t.Node:
+    """exp(x log u) as u^x."""
+    match tree := t.map_children(tree, _as_powers):
+        case t.Call("exp", (t.Mul((*power, t.Call("log", (base,)))),)):
+            return t.Pow(base, t.multiply(power))
+    return tree
 
 
 def _moved(board: Board, change: Change) -> t.Node | None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import sympy
 from mpmath import mp
 
+from symbayes.algebra.rearrange import ONE
 from symbayes.algebra.signs import inequalities
 from symbayes.algebra.support import Support
 from symbayes.algebra.tidy import tidy
@@ -23,7 +23,8 @@ from symbayes.families.integrals import NAMELESS
 from symbayes.formula import tree as t
 from symbayes.formula.symbolic import Expr
 from symbayes.inference.change import Change
-from symbayes.inference.plain_kernel import plainest
+from symbayes.inference.plain_kernel import cancelled, constant_beside, plainest
+from symbayes.inference.solve import Solution
 from symbayes.model.structure import FamilyLaw
 
 
@@ -35,7 +36,7 @@ def posterior_section(board: Board) -> Section:
     inner = [part.kernel for part in solution.parts]
     exprs = [e for k in (kernel, *inner) for e in (*k.terms, *k.terms.values(), *k.support[:2])]
     exprs += [square.pull for square in kernel.squares]
-    if not solution.is_closed:
+    if not solution.is_closed or _hides_a_square(solution):
         plain = board.plain_kernel = plainest([facts.likelihood, board.shown_prior()], kernel)
         exprs = [
             *(e for power in plain.powers for e in power),
@@ -65,6 +66,12 @@ def posterior_section(board: Board) -> Section:
         else:
             blocks += numeric_blocks(board)
     return Section("posterior", say("title.posterior"), tuple(blocks))
+
+
+def _hides_a_square(solution: Solution) -> bool:
+    """Whether a known integral was found by completing a square that no reader needs to see."""
+    is_nameless = solution.match is not None and solution.match.family in NAMELESS
+    return is_nameless and not solution.change and any(s.parts > 1 for s in solution.kernel.squares)
 
 
 def _to_the_kernel(board: Board) -> tuple[Block, dict[Expr, t.Node]]:
@@ -165,11 +172,15 @@ def _remarks(board: Board, statistics: list[Step]) -> list[Phrase]:
 
 def _density_row(board: Board) -> tuple[Step, ...]:
     facts, solution = board.facts, board.facts.solution
-    if law := board.closed_law:
+    if plain := board.plain_kernel:
+        total = solution.integral().times(constant_beside(plain, solution.kernel).raised(-ONE))
+        product = cancelled(tidy(total.unconditional().raised(-ONE)), board.context).times(plain)
+        support = solution.kernel.support
+    elif law := board.closed_law:
         product, support = law.density().unconditional(), law.support()
     else:
         product = tidy(
-            solution.normaliser(board.names).raised(-sympy.S.One).times(solution.kernel.product())
+            solution.normaliser(board.names).raised(-ONE).times(solution.kernel.product())
         )
         support = solution.kernel.support
     step = board.verifier.equation(

@@ -32,8 +32,17 @@ def prediction_section(board: Board, predictions: list[Prediction]) -> Section |
 
 def distinct(predictions: list[Prediction]) -> list[Prediction]:
     """Draws with one and the same law have one predictive, which is shown once."""
-    laws = [prediction.future.law for prediction in predictions]
-    return [p for k, p in enumerate(predictions) if p.future.law not in laws[:k]]
+    if not predictions[1:]:
+        return predictions
+    found: dict[object, Prediction] = {}
+    for prediction in predictions:
+        future, product = prediction.future, prediction.likelihood
+        density = product.expression().xreplace({to_sympy(future.element): to_sympy(t.Sym("?"))})
+        range_ = frozenset(
+            t.substitute(c, {future.element: t.Sym("?")}) for c in product.conditions
+        )
+        found.setdefault((density, range_, densities.is_discrete(future.law)), prediction)
+    return list(found.values())
 
 
 def _blocks(board: Board, prediction: Prediction) -> Iterator[Block]:
@@ -58,7 +67,8 @@ def _blocks(board: Board, prediction: Prediction) -> Iterator[Block]:
     else:
         whole = board.averaged(name)
         if board.has_masses:
-            whole = board.listed_terms(name) or board.quantity("E", name)
+            is_a_range = facts.listed and isinstance(facts.prior_draw.law, FamilyLaw)
+            whole = board.listed_terms(name) or (whole if is_a_range else board.quantity("E", name))
         yield Display(((verifier.stated("predictive", t.relate(left, "=", whole)),),))
         yield from _mixture(board, prediction, name)
     yield from _mean(board, prediction)

@@ -11,7 +11,7 @@ from symbayes.explain.single.board import Board
 from symbayes.explain.witnesses import density_on
 from symbayes.formula import tree as t
 from symbayes.inference.plain_kernel import obstacles
-from symbayes.model.structure import FamilyLaw
+from symbayes.model.structure import FamilyLaw, TruncatedLaw
 
 _LONGEST_INLINE = 30
 
@@ -52,6 +52,7 @@ def _why_unnamed(board: Board) -> Phrase:
     facts, law = board.facts, board.facts.prior_draw.law
     if facts.name in facts.resolution.conjugate:
         return say("posterior.conjugate_unnamed")
+    law = law.base if isinstance(law, TruncatedLaw) else law
     if not isinstance(law, FamilyLaw):
         return say("posterior.no_family")
     family = law.family if facts.prior_draw.subject == board.unknown else None

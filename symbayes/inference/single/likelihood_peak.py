@@ -69,7 +69,9 @@ def _slope(basis: Expr, coefficient: Expr, x: Expr) -> Expr:
 
 
 def _root(score: Expr, kernel: Kernel, posterior: Posterior) -> Expr | None:
-    x, depends = posterior.x, posterior.depends
+    x, depends, context = posterior.x, posterior.depends, kernel.context
+    if kernel.support.lower.is_infinite and _is_even(posterior):
+        context = posterior.context  # the likelihood is even, so the prior may choose the sign
     if len(kernel.terms) == 1 and is_call(wave := next(iter(kernel.terms)), "cos"):
         return None if wave.args[0] == x else x - wave.args[0]
     if len(kernel.terms) == 1 and kernel.squares:
@@ -77,7 +79,7 @@ def _root(score: Expr, kernel: Kernel, posterior: Posterior) -> Expr | None:
     else:
         factors = sympy.Mul.make_args(factor_out(score.as_numer_denom()[0], depends)[1])
         sums = [factor for factor in factors if factor.is_Add]
-        if len(sums) != 1 or not all(f is sums[0] or kernel.context.positive(f) for f in factors):
+        if len(sums) != 1 or not all(f is sums[0] or context.positive(f) for f in factors):
             return None
         terms = list(collected(multiplied_out(sums[0]), depends).items())
         if {part for part, _ in terms} == {1, x, x**2}:
@@ -88,10 +90,10 @@ def _root(score: Expr, kernel: Kernel, posterior: Posterior) -> Expr | None:
         g, goal = first / second, neatest(-b / a)
         g = sympy.powsimp(g) if g.is_Mul else g
         if not depends(g) or (
-            (common := second) != 1 and first != 1 and not kernel.context.positive(common)
+            (common := second) != 1 and first != 1 and not context.positive(common)
         ):
             return None
-    if g.is_Pow and g.exp.is_even and not kernel.context.positive(g.base):
+    if g.is_Pow and g.exp.is_even and not context.positive(g.base):
         return None
     solved = isolate(g, goal, x, depends)
     if solved is None or solved[0].has(sympy.zoo, sympy.nan, sympy.I):
@@ -103,6 +105,13 @@ def _root(score: Expr, kernel: Kernel, posterior: Posterior) -> Expr | None:
         if end.atoms(Atom) or any(s.name in posterior.model.data for s in end.free_symbols)
     ]
     return None if moving else neatest(solved[0])
+
+
+def _is_even(posterior: Posterior) -> bool:
+    x, (powers, exponent, _) = posterior.x, posterior.likelihood
+    parts = [*(part for power in powers for part in power), *exponent]
+    is_hidden = any(posterior.depends(atom) for part in parts for atom in part.atoms(Atom))
+    return not is_hidden and all(part.xreplace({x: -x}) == part for part in parts)
 
 
 def _positive_root(terms: dict[Expr, Expr], kernel: Kernel, posterior: Posterior) -> Expr | None:
