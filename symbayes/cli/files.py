@@ -64,6 +64,9 @@ class Figures:
         return quote(os.fsencode(f"{self._folder.name}/{name}"))
 
     def save(self) -> None:
+        if self._pictures and self._folder.is_file():
+            fix = "Give -o another name."
+            raise InputError("the figures need a folder of this name", fix, file=str(self._folder))
         for name, svg in self._pictures.items():
             self._folder.mkdir(exist_ok=True)
             if not os.path.lexists(self._folder / name):

@@ -55,8 +55,9 @@ class MarkdownSource:
 
     def _find(self) -> Iterator[Token]:
         """Marks each `bayes` fence with its block, its turn, and the level of the heading above."""
-        level, turn = 1, 0
+        level, turn, in_footnotes = 1, 0, False
         for token in self.tokens:
+            in_footnotes |= token.type == "footnote_block_open"
             if token.type == "heading_open":
                 level = int(token.tag[1])
             elif token.type == "fence" and (found := _BAYES.fullmatch(token.info.strip())):
@@ -65,6 +66,9 @@ class MarkdownSource:
                 if not self.lines[token.map[1] - 1].rstrip().endswith(token.markup):
                     fix = f"Close it with {token.markup}."
                     raise InputError("this bayes block never ends", fix, line=line)
+                if in_footnotes:
+                    fix = "Move it into the text."
+                    raise InputError("this bayes block is in a footnote", fix, line=line)
                 block = read_block(token.content, options, line, line + 1, in_tex=False)
                 token.type, token.meta = "bayes", {"block": block, "turn": turn, "level": level}
                 turn += 1

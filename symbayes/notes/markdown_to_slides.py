@@ -66,9 +66,9 @@ class MarkdownToSlides(MarkdownToTex):
             return self.code_height(element.content.splitlines())
         if element.type == "image":
             return 17
-        if element.type == "footnote_ref" and not element.meta["subId"]:
+        if element.type == "footnote_ref" and element is self.first_marks[element.meta["id"]]:
             return self.height(self.footnotes[element.meta["id"]]) + 0.5
         inner = sum(self.height(child, indent + 1.2 * element.block) for child in element.children)
         if element.type in ("inline", "html_block"):
-            return inner + text_height(self.width(element), self.renderer.room - indent + 1.2)
+            return inner + 0.4 + text_height(self.width(element), self.renderer.room - indent + 1.2)
         return inner + 0.6 * element.type.endswith("_list")

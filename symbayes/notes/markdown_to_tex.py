@@ -39,6 +39,8 @@ class MarkdownToTex:
         self.elements = [e for e in elements if e.type not in ("front_matter", "footnote_block")]
         notes = (note for e in elements if e.type == "footnote_block" for note in e.children)
         self.footnotes = {note.meta["id"]: note for note in notes}
+        self.first_marks: dict[int, Element] = {}
+        self._find_marks(self.elements)
         self.front = {key: escape_latex(text) for key, text in source.front.items()}
         # A lone top-level heading at the start is the title.
         tops = [element for element in self.elements if element.tag == "h1"]
@@ -46,6 +48,13 @@ class MarkdownToTex:
             self.front["title"] = self.inside(self.elements.pop(0))
         levels = (int(e.tag[1]) for e in self.elements if e.type == "heading")
         self.top_level = min(levels, default=2)
+
+    def _find_marks(self, elements: Sequence[Element]) -> None:
+        """A footnote's text goes with its first mark. Later marks only repeat the number."""
+        for mark in (part for each in elements for part in each.walk()):
+            if mark.type == "footnote_ref" and mark.meta["id"] not in self.first_marks:
+                self.first_marks[mark.meta["id"]] = mark
+                self._find_marks([self.footnotes[mark.meta["id"]]])
 
     def opening(self) -> str:
         macros = "".join(f"{definitions}\n" for definitions in self.source.macros)
@@ -106,7 +115,7 @@ class MarkdownToTex:
 
     def on_footnote_ref(self, element: Element) -> str:
         number = element.meta["id"] + 1
-        if element.meta["subId"]:
+        if element is not self.first_marks[number - 1]:
             return rf"\textsuperscript{{{number}}}"
         text, outer = self.inside(self.footnotes[number - 1]).strip(), element
         while outer.parent and not outer.parent.is_root:

@@ -67,7 +67,8 @@ class Layout:
 
     def crowds(self, margin: float, width: float) -> bool:
         """Whether a left side takes so much room that it is better on a line of its own."""
-        return margin > 0.15 * self.room and margin + width > self.room
+        is_wide = margin > 0.3 * self.room or self.room - margin < 18 * self.em < self.room
+        return is_wide and margin + width > self.room
 
     def right_side(self, claim: _Claim) -> str:
         return claim.sign + self.printer.text(claim.right)

@@ -20,7 +20,7 @@ _MOST_ROWS = 15
 
 
 def text_height(width: float, room: float) -> float:
-    return LINE * math.ceil(width / room) + 0.3
+    return LINE * math.ceil(width / room)
 
 
 def table_height(widths: list[list[float]], columns: list[Column]) -> float:

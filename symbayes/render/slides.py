@@ -59,7 +59,7 @@ class Deck:
 
     def __init__(self, renderer: Renderer, is_guest: bool = False) -> None:
         self.renderer, self.is_guest = renderer, is_guest
-        self.capacity = 18.5 if is_guest else 21.0
+        self.capacity = 18.5 if is_guest else 20.6
         self._pieces: list[_Piece] = []
         self._topic, self._cost_of_text = _Title("", 0), _BETWEEN_PARAGRAPHS
         # The height of the text since the last heading, until something else intervenes.

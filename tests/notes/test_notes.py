@@ -88,6 +88,13 @@ def test_markdown_keeps_the_lecturers_text():
     assert r"\mathrm{Beta}" in written
 
 
+@pytest.mark.parametrize("format", ["latex", "beamer"])
+def test_each_footnote_is_printed_once(format):
+    source = "[^a]: Apple[^a][^b]\n[^b]: Banana\n\nOne[^a], again[^a], and one more^[Cherry].\n"
+    latex = notes(source, format)
+    assert [latex.count(word) for word in ("Apple", "Banana", "Cherry")] == [1, 1, 1]
+
+
 def test_a_block_in_a_list_stays_in_the_list():
     source = "- first\n\n" + "".join(f"  {line}\n" for line in block().splitlines())
     assert all(line.startswith("  ") for line in notes(source).splitlines()[1:] if line)
@@ -200,6 +207,7 @@ def test_progress_is_reported():
         ("text\n\n" + block("detail=all"), 3, "result, outline, steps"),
         ("text\n\n" + block('title="open'), 3, "cannot be read"),
         ("text\n\n```bayes\n" + COIN, 3, "never ends"),
+        ("A[^a]\n\n[^a]: B\n\n    ```bayes\n    x ~ N(0, 1)\n    ```\n", 5, "in a footnote"),
         (block("label=a") + block("label=a"), 6, "used twice"),
         (block("pairs", COIN + "---\nt ~ Gama(1, 1)\nx ~ Poisson(t)\n"), 6, "Gamma"),
         (ARTICLE.replace("Binomial", "Binomail"), 13, "Binomial"),
