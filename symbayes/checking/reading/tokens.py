@@ -26,7 +26,7 @@ _NUMBER = re.compile(r"(?:\d{1,3}(?:(?:\{,\}|\\,)\d{3}(?!\d))+|\d+)(?:\.\d+)?|\.
 _PLAIN_NUMBER = re.compile(
     r"(?:\d{1,3}(?:,000)+(?!\d)|\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3}(?![\w.]))?", re.ASCII
 )
-_HYPERGEOMETRIC = re.compile(r"\{\}_\{?[12]\}?\s*F_\{?1\}?")
+_HYPERGEOMETRIC = re.compile(r"(?:\{\}|(?<![\w})]))_\s*\{?[12]\}?\s*F_\s*\{?1\}?")
 _CHINESE = re.compile(r"[\u3400-\u9fff]+")
 _RAISED = re.compile(r"[⁰¹²³⁴-⁹⁺⁻⁽⁾ⁿⁱᵀᵃᵇᵏᵐˢˣʸᵅᵝ]+")
 _LOWERED = re.compile(r"[₀-₎ₐ-ₜᵢⱼᵣ]+")
