@@ -67,8 +67,9 @@ class MarkdownToSlides(MarkdownToTex):
         if element.type == "image":
             return 17
         if element.type == "footnote_ref" and element is self.first_marks[element.meta["id"]]:
-            return self.height(self.footnotes[element.meta["id"]]) + 0.5
+            return self.height(self.footnotes[element.meta["id"]]) + 1.5
         inner = sum(self.height(child, indent + 1.2 * element.block) for child in element.children)
         if element.type in ("inline", "html_block"):
-            return inner + 0.4 + text_height(self.width(element), self.renderer.room - indent + 1.2)
+            gap = 0.4 if indent < 2 else 0.1
+            return inner + gap + text_height(self.width(element), self.renderer.room - indent + 1.2)
         return inner + 0.6 * element.type.endswith("_list")

@@ -158,13 +158,15 @@ class Deck:
         for k, piece in enumerate(run):
             headings = piece.as_later if k else piece.as_first
             blocks += [*({"kind": "subheading", "text": text} for text in headings), *piece.views]
+        # A frame that may be scaled leaves no room for a footnote.
+        has_footnote = any(r"\footnote[" in block.get("text", "") for block in blocks)
         return {
             "title": run[0].title.text,
             "aside": run[0].title.aside,
             "label": "".join(piece.label for piece in run),
             "blocks": blocks,
             # Beamer scales such a frame only if it does overflow, so a low estimate does no harm.
-            "shrink": self._height(run) > 0.7 * self.capacity,
+            "shrink": self._height(run) > 0.7 * self.capacity and not has_footnote,
         }
 
 

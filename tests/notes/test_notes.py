@@ -95,6 +95,10 @@ def test_each_footnote_is_printed_once(format):
     assert [latex.count(word) for word in ("Apple", "Banana", "Cherry")] == [1, 1, 1]
 
 
+def test_full_slides_leave_room_for_their_footnotes():
+    assert tex_faults(notes("## A\n\n" + "Some words. " * 90 + "^[A note.]\n\n", "beamer")) == []
+
+
 def test_a_block_in_a_list_stays_in_the_list():
     source = "- first\n\n" + "".join(f"  {line}\n" for line in block().splitlines())
     assert all(line.startswith("  ") for line in notes(source).splitlines()[1:] if line)
