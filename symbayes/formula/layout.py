@@ -12,6 +12,7 @@ import sympy
 from symbayes.formula import tree as t
 from symbayes.formula.memo import memoised
 from symbayes.formula.symbolic import Atom, Expr, is_call, names_in
+from symbayes.patience import tick
 
 # Terms go in this order, which gives `a + x - 1`: prior, data, numbers.
 HYPERPARAMETER, CONSTANT, DATUM, UNKNOWN = 0, 1, 2, 3
@@ -45,6 +46,7 @@ class Layout:
         return tree
 
     def _laid_out(self, expr: Expr) -> t.Node:
+        tick()
         if isinstance(expr, Atom):
             return self.aliased(expr.tree)
         if expr.is_Symbol:

@@ -30,7 +30,7 @@ class Change(NamedTuple):
 
 
 def changes_of(kernel: Kernel) -> Iterator[Change]:
-    if kernel.support.rest or shapes_of(kernel) is None:
+    if kernel.support.rest or len(kernel.terms) > _MOST_TERMS or shapes_of(kernel) is None:
         return
     for forward in dict.fromkeys(_candidates(kernel)):
         if forward != kernel.variable and (change := changed(kernel, forward)):
@@ -38,6 +38,8 @@ def changes_of(kernel: Kernel) -> Iterator[Change]:
 
 
 _CHANGED = UNKNOWN + 0.99
+_MOST_TERMS = 7
+"""No change of variable makes a family's kernel of more."""
 
 
 def _candidates(kernel: Kernel) -> Iterator[Expr]:

@@ -179,6 +179,8 @@ def _from_the_likelihood(draw: Draw, rule: RulePrior, resolution: Resolution) ->
         match rule.rule.lower():
             case "jeffreys":
                 found = resolution.information[x.name] = information_of(x, range_, model, context)
+                if found[0].curvature is None and range_.lower.is_infinite and context.positive(x):
+                    conditions += (t.relate(t.Sym(x.name), ">", t.ZERO),)
                 body = jeffreys_kernel(found, x, range_._replace(rest=()), context).tree(
                     context.layout, flat=True
                 )

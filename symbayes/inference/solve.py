@@ -6,6 +6,7 @@ A posterior, a predictive, a moment, a missing normaliser and a full conditional
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import sympy
@@ -121,9 +122,12 @@ def solve_kernel(
     if cut:
         return Solution(kernel, cut)
     for pieces in () if whole else _as_sums(written):
-        parts = [solve_kernel(piece, prefer, judge, whole=True) for piece in pieces]
-        if all(part.match and part.match.family not in NAMELESS for part in parts):
-            return Solution(written, parts=tuple(parts))
+        solved = (solve_kernel(piece, prefer, judge, whole=True) for piece in pieces)
+        parts = tuple(
+            takewhile(lambda part: part.match and part.match.family not in NAMELESS, solved)
+        )
+        if len(parts) == len(pieces):
+            return Solution(written, parts=parts)
     for change in changes:
         if match := recognise(change.kernel, families, judge, truncated=True):
             return Solution(kernel, match, change)

@@ -59,7 +59,11 @@ def definition_of(board: Board, question: Question, predictions: list[Prediction
             range_ = _range_of(subject, prediction, board)
             if range_ is None or range_.lower == range_.upper:
                 return None
-            return integral(density, to_sympy(future.element), range_, board.layout)
+            if not range_.discrete:
+                return integral(density, to_sympy(future.element), range_, board.layout)
+            count = t.Sym(t.fresh_name("kjl", board.taken))
+            chance = board.quantity("P", t.relate(future.element, "=", count))
+            return integral(chance, to_sympy(count), range_, board.layout)
         return board.averaged(t.Quantity(question.kind, (subject,), (board.unknown,)))
     if names & {draw.variable for draw in board.model.futures.values()}:
         return None

@@ -29,6 +29,7 @@ from symbayes.inference.answers import absolute_loss, quadratic_loss
 from symbayes.inference.single.prediction import Prediction
 from symbayes.inference.single.questions import Answer
 from symbayes.model.structure import Question
+from symbayes.patience import for_a_number
 
 
 def questions_section(
@@ -67,7 +68,7 @@ def _blocks(board: Board, answer: Answer, predictions: list[Prediction]) -> Iter
             yield paragraph(say(key, quantity=say(f"ask.{kind}_of", **slots), value=ends))
         return
     name, formula = _name(question, board), None
-    with suppress(Undecided):
+    with suppress(Undecided), for_a_number():
         formula = _formula(board, question, name, predictions)
     if value is not None:
         step: Step | None = _with_value(board, name, formula, value)

@@ -24,6 +24,7 @@ from symbayes.inference.single.questions import Answer
 from symbayes.inference.solve import Solution
 from symbayes.model.shapes import shape_of
 from symbayes.model.structure import Question
+from symbayes.patience import for_a_number
 
 if TYPE_CHECKING:
     from symbayes.numerics.distribution import Distribution
@@ -48,7 +49,8 @@ def answer_to(question: Question, posterior: JointPosterior) -> Answer:
     try:
         if question.kind == "BF":
             return _bayes_factor(question, posterior)
-        return Answer(question, _value(question, posterior), "infinite")
+        with for_a_number():
+            return Answer(question, _value(question, posterior), "infinite")
     except Lacking:
         return Answer(question)
     except Undecided:

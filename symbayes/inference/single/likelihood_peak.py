@@ -26,6 +26,7 @@ from symbayes.inference.laws import as_float, integrated, precisely, total_of
 from symbayes.inference.priors.factors import as_conditions
 from symbayes.inference.single.posterior import Posterior
 from symbayes.inference.solve import point_mass
+from symbayes.patience import for_a_number
 
 
 class Peak(NamedTuple):
@@ -71,7 +72,8 @@ def _slope(basis: Expr, coefficient: Expr, x: Expr) -> Expr:
 def _root(score: Expr, kernel: Kernel, posterior: Posterior) -> Expr | None:
     x, depends, context = posterior.x, posterior.depends, kernel.context
     if kernel.support.lower.is_infinite and _is_even(posterior):
-        context = posterior.context  # the likelihood is even, so the prior may choose the sign
+        # Both signs are as likely, so the prior may choose between them.
+        context = context.also(posterior.prior_support.facts(x))
     if len(kernel.terms) == 1 and is_call(wave := next(iter(kernel.terms)), "cos"):
         return None if wave.args[0] == x else x - wave.args[0]
     if len(kernel.terms) == 1 and kernel.squares:
@@ -171,9 +173,10 @@ def estimate_value(peak: Peak, posterior: Posterior) -> float | None:
     def highest(ends: list[Any]) -> float | None:
         tree = kernel.product().tree(layout, flat=True)
         try:
-            return integrated(
-                tree, posterior.unknown, tuple(ends), posterior.discrete, values, by=maximise
-            )
+            with for_a_number():
+                return integrated(
+                    tree, posterior.unknown, tuple(ends), posterior.discrete, values, by=maximise
+                )
         except Undecided:
             return None
 

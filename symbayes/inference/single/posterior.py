@@ -30,6 +30,7 @@ from symbayes.inference.single.restriction import hull_of, presumed, restriction
 from symbayes.inference.solve import Solution, point_mass, solve
 from symbayes.model import densities
 from symbayes.model.structure import FamilyLaw, FiniteLaw, Law, MixtureLaw, Model, laws_in
+from symbayes.patience import for_a_number
 
 if TYPE_CHECKING:
     from symbayes.numerics.distribution import Distribution
@@ -234,7 +235,9 @@ class Posterior:
         from symbayes.numerics.kernel import Vanishes
 
         try:
-            if (distribution := distribution_of(solution, values)) is not None:
+            with for_a_number():
+                distribution = distribution_of(solution, values)
+            if distribution is not None:
                 self.propriety = self.propriety._replace(proper=True)
                 return distribution
             refuse_too_few_statistics(formulas, self.model)
@@ -272,7 +275,7 @@ class Posterior:
         """m(x), or None where the prior is improper or values are lacking."""
         values = self.model.values
         if self.distribution is not None and self.prior_propriety.proper is not False:
-            with suppress(Undecided):
+            with suppress(Undecided), for_a_number():
                 total = total_of(self.solution, values, law=self.distribution)
                 if total is None or self.resolution.is_normalised(self.name):
                     return total

@@ -32,6 +32,7 @@ from symbayes.inference.single.summary import numbers_of
 from symbayes.inference.solve import Solution, solve, solve_kernel
 from symbayes.model import densities
 from symbayes.model.structure import Draw, FamilyLaw, FiniteLaw, Law, MixtureLaw
+from symbayes.patience import for_a_number
 
 if TYPE_CHECKING:
     from symbayes.numerics.distribution import Distribution
@@ -77,7 +78,7 @@ def predict(
         if posterior.distribution:
             prediction.distribution = distribution_of(prediction.law, values, at)
     else:
-        with suppress(Undecided):
+        with suppress(Undecided), for_a_number():
             prediction.distribution = mixed_over_posterior(future, posterior)
     if prediction.distribution:
         prediction.numbers = numbers_of(prediction.distribution, "mean", "sd", "median", "interval")

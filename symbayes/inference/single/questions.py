@@ -22,6 +22,7 @@ from symbayes.inference.single.summary import numbers_of
 from symbayes.inference.solve import Solution
 from symbayes.model import densities
 from symbayes.model.structure import Draw, Question
+from symbayes.patience import for_a_number
 
 
 class Answer(NamedTuple):
@@ -82,7 +83,8 @@ def answer_to(
         if draws and question.kind == "P" and posterior.name in names:
             value = _within_moving_ends(question.subject, draws[0], law, posterior)
         if value is None:
-            value = numeric_answer(question, law, variable, values, (posterior.name,))
+            with for_a_number():
+                value = numeric_answer(question, law, variable, values, (posterior.name,))
     except Undecided:
         return Answer(question, lack="undecided")
     return Answer(question, value, "infinite")
@@ -123,7 +125,7 @@ def _law_of_a_function(question: Question, posterior: Posterior) -> Answer:
 def _summaries(subject: t.Node, posterior: Posterior) -> Mapping[str, Any] | None:
     ready = with_values(subject, posterior.model.values, [posterior.name])
     if posterior.distribution is not None and ready is not None:
-        with suppress(Undecided):
+        with suppress(Undecided), for_a_number():
             law = posterior.distribution.transformed(ready[0], posterior.name, ready[1])
             return numbers_of(law, "mean", "sd", "median", "interval")
     return None

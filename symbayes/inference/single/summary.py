@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from mpmath import mp, workdps
@@ -12,6 +13,7 @@ from symbayes.formula.evaluate import DIGITS
 from symbayes.inference.laws import precisely
 from symbayes.inference.single.likelihood_peak import Peak, estimate_value
 from symbayes.inference.single.posterior import Posterior
+from symbayes.patience import for_a_number
 
 if TYPE_CHECKING:
     from symbayes.numerics.distribution import Distribution
@@ -30,11 +32,10 @@ def numbers_of(law: Distribution, *wanted: str) -> dict[str, Any]:
         "hpd": lambda: list(law.hpd(LEVEL)),
     }
     found = {}
-    for name in wanted or ways:
-        try:
-            found[name] = ways[name]()
-        except Undecided:
-            continue
+    with suppress(Undecided), for_a_number():
+        for name in wanted or ways:
+            with suppress(Undecided):
+                found[name] = ways[name]()
     return found
 
 
