@@ -106,7 +106,9 @@ class Comparison:
             unfilled = self.scene.valued_names <= self.world.names(right) | set(
                 self.world.joint.named("unknown")
             )
-            return outcome if valued.holds is None and unfilled else valued
+            kinds = set(map(type, t.walk(right)))
+            abstract = t.Quantity in kinds and t.Num not in kinds
+            return outcome if valued.holds is None and (unfilled or abstract) else valued
         return outcome
 
     def attempt(self, right: Node, valued: bool) -> Outcome:

@@ -35,11 +35,12 @@ class Prices:
     def _lengthening(self, edit: Edit, written: Node, mended: Node) -> float:
         length, size = self.likeness.length, self.likeness.size
         # Later lines that carry a slip make its part familiar, which must not protect it.
-        added: float = 0 if edit.kind == "number" else max(size(edit.new) - size(edit.spot.node), 0)
+        added: float = max(size(edit.new) - size(edit.spot.node), 0)
         if edit.piece and added:
             added = length(_divisor(edit) or edit.piece)
         lost = length(edit.spot.node) * (edit.kind == "replaced")
-        return min(length(mended) - length(written), 1 + added) + lost
+        most = 0.9 if edit.kind in ("number", "letter") else 1 + added
+        return min(length(mended) - length(written), most) + lost
 
     def _constants(self, tree: Node) -> int:
         return sum(self.varying.isdisjoint(self.names(factor)) for factor in forms.factors(tree))

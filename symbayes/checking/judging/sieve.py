@@ -207,7 +207,7 @@ class Sieve:
                 gaps.append((left.size - value.size)[:, 0])
             if gaps:
                 slack = self.tolerance + 1e-11 * np.abs(gaps[0])
-                passes = passes & (np.abs(gaps[-1] - gaps[0]) < slack)
+                passes = passes & (np.abs(gaps[-1] - gaps[0]) < slack) & (slack < 0.1)
             if not passes.any():
                 break
         return passes
