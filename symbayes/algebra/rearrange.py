@@ -11,6 +11,7 @@ from symbayes.formula.evaluate import Undefined, evaluate
 from symbayes.formula.layout import all_negative, is_negative, size, to_tree
 from symbayes.formula.memo import memoised
 from symbayes.formula.symbolic import Expr, Inert, function, is_call, log
+from symbayes.patience import tick
 
 Power = tuple[Expr, Expr]
 ZERO, ONE = sympy.S.Zero, sympy.S.One
@@ -28,6 +29,7 @@ def factor_out(term: Expr, depends: Test) -> tuple[Expr, Expr]:
 
 def collected(expr: Expr, depends: Test) -> dict[Expr, Expr]:
     """A sum as {dependent part: coefficient}, with the key 1 for what does not depend."""
+    tick()
     terms: dict[Expr, Expr] = {}
     for term in sympy.Add.make_args(expr):
         free, bound = factor_out(term, depends)
@@ -56,6 +58,7 @@ def _opens(expr: Expr) -> bool:
 @memoised
 def multiplied_out(expr: Expr) -> Expr:
     """Brackets opened in sums, products and small whole powers, and nowhere deeper."""
+    tick()
     if expr.is_Add:
         return sympy.Add(*map(multiplied_out, expr.args)) if any(map(_opens, expr.args)) else expr
     if not _opens(expr):
@@ -95,6 +98,7 @@ def over_one_bar(expr: Expr) -> Expr:
 @memoised
 def _factored(expr: Expr) -> tuple[Expr, Expr]:
     """(a number, the rest), kept apart because SymPy would multiply 2(a + b) out."""
+    tick()
     if expr.is_Mul:
         numbers, rests = zip(*map(_factored, expr.args), strict=True)
         return sympy.Mul(*numbers), sympy.Mul(*rests)
@@ -122,6 +126,7 @@ def neatest(expr: Expr) -> Expr:
 
 def derivative(expr: Expr, x: Expr) -> Expr:
     """As `diff`, without the assumption queries that take most of its time."""
+    tick()
     if not expr.has(x):
         return ZERO
     if expr.is_Add:

@@ -11,6 +11,7 @@ import sympy
 from symbayes.formula import tree as t
 from symbayes.formula.memo import memoised
 from symbayes.formula.symbolic import Atom, Expr, is_call, to_sympy
+from symbayes.patience import tick
 
 Bounds = tuple[float, float]
 _ANYWHERE: Bounds = (-math.inf, math.inf)
@@ -94,6 +95,7 @@ class Signs:
         return self._proved[key]
 
     def _prove(self, expr: Expr, strict: bool, depth: int) -> bool:
+        tick()
         low, high = self.bounds(expr)
         if low > 0 or (low == 0 and not strict):
             return True

@@ -73,9 +73,11 @@ def _through_gammas(powers: dict[Expr, Expr]) -> dict[Expr, Expr]:
         if is_call(base, "Beta") and all(left.get(g) == powers[base] * k for g, k in parts):
             left = {g: e for g, e in left.items() if g not in dict(parts)} | {base: powers[base]}
     counts = {g.args[0] - 1: left.pop(g) for g in list(left) if g in whole and is_call(g, "Gamma")}
-    for top, first, second in permutations(list(counts), 3):
+    for top, first in permutations(list(counts), 2):
         sign = counts.get(top)
-        if sign and counts.get(first) == counts.get(second) == -sign and top == first + second:
+        if not sign or counts.get(first) != -sign:
+            continue
+        if (second := top - first) != first and counts.get(second) == -sign:
             del counts[top], counts[first], counts[second]
             left[function("binomial")(top, min(first, second, key=size))] = sign
     return {function("factorial")(count): e for count, e in counts.items()} | left

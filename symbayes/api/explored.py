@@ -11,6 +11,7 @@ from symbayes.exploring.exploration import Progress, explore_model
 from symbayes.exploring.subject import read_likelihood
 from symbayes.model.structure import Model
 from symbayes.model.text import read_text
+from symbayes.patience import for_a_job
 
 
 def explore(
@@ -33,7 +34,8 @@ def explore(
 
 class Exploration(Result):
     def __init__(self, model: Model, priors: Sequence[str], progress: Progress | None) -> None:
-        self._findings, document = explore_model(model, priors, progress)
+        with for_a_job(model.values.count):
+            self._findings, document = explore_model(model, priors, progress)
         super().__init__(model, document)
 
     def to_dict(self) -> dict[str, Any]:

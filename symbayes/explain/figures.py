@@ -17,6 +17,7 @@ from symbayes.formula.tree import Node
 from symbayes.numerics.distribution import Distribution
 from symbayes.numerics.finite import Finite
 from symbayes.numerics.mixture import Mixture
+from symbayes.patience import for_a_number
 
 Span = tuple[float, float]
 LogLikelihood = Callable[[np.ndarray], np.ndarray]
@@ -39,7 +40,7 @@ def _optional(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, Figure
     @wraps(draw)
     def attempt(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Figure | None:
         try:
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), for_a_number():
                 return draw(*args, **kwargs)
         except Undecided:
             return None

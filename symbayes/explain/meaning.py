@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from symbayes.formula.evaluate import Env, Evaluator, Missing, Undefined
 
 TOLERANCE = 1e-9
 _WITHIN = mpf(TOLERANCE)
+_LONG = 12
 _SHARES = (0.2317, 0.7903, 0.5119)
 
 
@@ -86,6 +88,20 @@ class Meaning(Evaluator):
         if tree.op == "sum" and tree.where is None:
             value = self._witnessed(tree.body, t.Sym(over.index), over.lower, over.upper, True, env)
         return super().on_big(tree, env) if value is None else value
+
+    def bindings(self, tree: t.Big, env: Env) -> Iterator[Env]:
+        """A long range works out the made-up names once, where they cannot move with its index."""
+        names = t.free_names(tree) & self.definitions.keys() - env.keys()
+        rebinds = (t.Big, t.Integral, t.Derivative, t.Quantity)
+        if names and self.number(tree.over.upper, env) > _LONG:
+            inside = (node for part in t.children(tree) for node in t.walk(part))
+            for name in () if any(isinstance(node, rebinds) for node in inside) else names:
+                formula = t.written_out(t.Sym(name), self.definitions)
+                is_plain = not any(isinstance(node, t.Quantity) for node in t.walk(formula))
+                if is_plain and t.free_names(formula) <= env.keys() - {tree.over.index}:
+                    with suppress(Undefined, ZeroDivisionError):
+                        env = {**env, name: self.value(t.Sym(name), env)}
+        return super().bindings(tree, env)
 
     def _witnessed(
         self,

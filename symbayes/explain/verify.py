@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from itertools import pairwise
 from random import Random
@@ -20,6 +21,7 @@ from symbayes.explain.document import Chain, Step
 from symbayes.explain.meaning import Density, Meaning, Point, agree
 from symbayes.formula import tree as t
 from symbayes.formula.evaluate import DIGITS, Env, Missing, Undefined
+from symbayes.formula.exact import exact_value
 from symbayes.formula.source import to_source
 from symbayes.model.densities import draw_support
 from symbayes.model.points import redraw, sample_points
@@ -243,7 +245,9 @@ def _has_branches(model: Model) -> bool:
 def _digits_for(model: Model) -> int:
     """A model with very large or small numbers in it has differences that need more digits."""
     formulas = (formula for draw in model.draws for formula in formulas_of(draw.law))
-    numbers = [node.value for tree in formulas for node in t.walk(tree) if isinstance(node, t.Num)]
+    parts = (node for tree in formulas for node in t.walk(tree))
+    written = (p for p in parts if isinstance(p, (t.Num, t.Pow, t.Call)) and not t.free_names(p))
+    numbers = [n for part in written if isinstance(n := exact_value(part, {}), Fraction)]
     bits = max((max(n.numerator, n.denominator).bit_length() for n in numbers), default=0)
     return DIGITS + min(max(bits - 14, 0), 3000)
 

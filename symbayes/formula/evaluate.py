@@ -20,6 +20,7 @@ from symbayes.formula.complement import mirrored, one_minus
 from symbayes.formula.special import slack
 from symbayes.formula.tree import Node
 from symbayes.formula.undefined import OutOfReach, Undefined
+from symbayes.patience import tick
 
 __all__ = ["DIGITS", "Env", "Evaluator", "Missing", "Undefined", "evaluate"]
 
@@ -60,6 +61,7 @@ class Evaluator:
 
     def __call__(self, tree: Node, env: Env) -> Any:
         """The value to 30 digits, or to the precision in force where that is higher."""
+        tick()
         if mp.dps < DIGITS:
             with mp.workdps(DIGITS):
                 return self(tree, env)
@@ -127,7 +129,10 @@ class Evaluator:
 
     def on_index(self, tree: t.Index, env: Env) -> Any:
         positions = [self._position(index, env) for index in tree.indices]
-        return arrays.element(self.value(tree.base, env), positions)
+        base = tree.base
+        if type(base) is t.Array and 1 <= positions[0] <= len(base.items):
+            base = base.items[positions.pop(0) - 1]
+        return arrays.element(self.value(base, env), positions)
 
     def _position(self, index: Node, env: Env) -> int:
         if type(index) is t.Sym and type(known := env.get(index.name)) is int:
@@ -135,6 +140,7 @@ class Evaluator:
         return whole(self.operand(index, env))
 
     def on_array(self, tree: t.Array, env: Env) -> Any:
+        tick()
         items = [self.value(item, env) for item in tree.items]
         try:
             return operand(items)
@@ -315,6 +321,7 @@ class Evaluator:
         if last - first > _LONGEST_RANGE:
             raise OutOfReach("a sum or product has too many terms")
         for position in range(first, last + 1):
+            tick()
             at = {**env, tree.over.index: position}
             if tree.where is None or self.holds(tree.where, at):
                 yield at

@@ -15,6 +15,7 @@ from mpmath.libmp.libelefun import exp_fixed
 
 from symbayes.formula.trapezoid import over_line
 from symbayes.formula.undefined import OutOfReach, Undefined
+from symbayes.patience import tick
 
 # Arguments beyond 2^LARGEST_BITS would need that many bits of working precision.
 LARGEST_BITS = 4096
@@ -47,6 +48,7 @@ def _is_moderate(x: Any) -> bool:
 @lru_cache(maxsize=128)
 def _remembered(function: Callable[..., Any], *raw: Any, bits: int) -> Any:
     """Line after line of a derivation takes the same few powers and functions at the same point."""
+    tick()
     return function(*map(mp.make_mpf, raw))
 
 
@@ -103,6 +105,7 @@ def _continued_fraction(first: Any, term: Callable[[int], tuple[Any, Any]]) -> A
     d = mp.zero
     settled = 0
     for k in range(1, _MOST_TERMS):
+        tick()
         a, b = term(k)
         d = 1 / ((b + a * d) or tiny)
         c = (b + a / c) or tiny

@@ -16,6 +16,7 @@ import sympy
 from symbayes.formula import tree as t
 from symbayes.formula.memo import memoised
 from symbayes.formula.source import to_source
+from symbayes.patience import tick
 
 Expr: TypeAlias = Any
 
@@ -145,6 +146,7 @@ def log(argument: Expr) -> Expr:
 
 @memoised
 def to_sympy(tree: t.Node) -> Expr:
+    tick()
     match tree:
         case t.Sym(name):
             return sympy.Symbol(name)

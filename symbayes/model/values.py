@@ -25,6 +25,7 @@ from symbayes.model.statistic_trees import (
 )
 from symbayes.model.stored import as_node, is_list, is_long
 from symbayes.model.structure import Place
+from symbayes.patience import tick
 
 if TYPE_CHECKING:
     from symbayes.model.long_data import LongData
@@ -58,6 +59,11 @@ class Values:
 
         return LongData(self)
 
+    @property
+    def count(self) -> int:
+        """How many numbers are given."""
+        return sum(getattr(part, "size", 1) for part in stored.numbers_in([*self.known.values()]))
+
     def has(self, name: str) -> bool:
         return name in self.known
 
@@ -77,6 +83,7 @@ class Values:
 
     def compute(self, tree: Node, at: Env = _NOTHING) -> Any:
         """As `number`, but raises Missing where inputs lack and Undefined where there is none."""
+        tick()
         if isinstance(tree, t.Array):
             return [self.compute(item, at) for item in tree.items]
         if isinstance(tree, t.Num):

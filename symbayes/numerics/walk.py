@@ -28,6 +28,7 @@ from symbayes.numerics.functions import (
 from symbayes.numerics.long_terms import LongTerms, long_terms
 from symbayes.numerics.points import Anchored, Scope, as_floats, shape_of, split
 from symbayes.numerics.rounded import EPS, Array, Log, Plain
+from symbayes.patience import tick
 
 _CHUNK = 16_000
 _LONGEST_RANGE = 50_000_000
@@ -110,6 +111,7 @@ class ArrayEvaluator:
         return _LOST
 
     def log(self, tree: Node, scope: Scope) -> Log:
+        tick()
         match tree:
             case t.Sym(name) if name not in scope and type(self.constants[name]) is mpf:
                 plain = self._number(name)[0]
@@ -197,6 +199,7 @@ class ArrayEvaluator:
 
     def _sum(self, terms: tuple[Node, ...], scope: Scope) -> Plain:
         """Anchors and constants are added first, so that x - θ is exact however large both are."""
+        tick()
         large, small, error = np.float64(0), 0.0, 0.0
         offsets = []
         for count, term in enumerate(terms):

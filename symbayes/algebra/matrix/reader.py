@@ -16,6 +16,7 @@ from symbayes.errors import Undecided
 from symbayes.formula import tree as t
 from symbayes.formula.symbolic import Atom, to_sympy
 from symbayes.formula.tree import Node
+from symbayes.patience import tick
 
 _ARRAY_CALLS = frozenset({"eye", "ones", "unit", "inv", "transpose", "det", "tr", "dim", "diag"})
 
@@ -47,6 +48,7 @@ class Reader:
         return self.read(tree).value
 
     def read(self, tree: Node) -> Matrix:
+        tick()
         match tree:
             case t.Sym() | t.Index(t.Sym()):
                 return self._variable(tree)

@@ -16,6 +16,7 @@ from symbayes.formula.printer import element_of
 from symbayes.formula.tree import Node
 from symbayes.numerics.arrays.algebra import LinearAlgebra
 from symbayes.numerics.arrays.value import NotInBulk, Value, entrywise, power, total
+from symbayes.patience import tick
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "exp": np.exp,
@@ -75,6 +76,7 @@ class Evaluator(LinearAlgebra):
         self.arrays, self.otherwise = arrays, otherwise
 
     def value(self, tree: Node) -> Value:
+        tick()
         match tree:
             case t.Num(number):
                 return Value.of(float(number))
