@@ -9,6 +9,7 @@ import sympy
 from symbayes.algebra.context import involving
 from symbayes.algebra.kernel import kernel_of
 from symbayes.algebra.product import Product, product_of
+from symbayes.algebra.signs import Signs, inequalities, inequality
 from symbayes.algebra.support import support_of
 from symbayes.algebra.tidy import tidy
 from symbayes.explain.desk import Desk
@@ -217,7 +218,7 @@ def conjugate_blocks(form: Form, prior: Conjugate, draw: Draw, desk: Desk) -> It
     signs = zip(dict.fromkeys(lines), ("propto", "=?"), strict=False)
     yield verifier.chain(name, [Step("conjugate", s, line) for line, s in signs], [draw.variable])
     own = {name.name for name in prior.hyperparameters}
-    if assumed := tuple(c for c in model.assumptions if t.free_names(c) & own):
+    if assumed := _essential([c for c in model.assumptions if t.free_names(c) & own]):
         yield paragraph(say("opening.assumed", conditions=assumed))
     if isinstance(draw.law, FamilyLaw):
         yield paragraph(
@@ -234,6 +235,15 @@ def conjugate_blocks(form: Form, prior: Conjugate, draw: Draw, desk: Desk) -> It
     per_observation = form.partition_per_unit(desk.context)[0] == form.log_partition
     size = say("form.size", size=layout(prior.size)) if prior.size and per_observation else None
     yield paragraph(say("form.update", moves=moves), size)
+
+
+def _essential(conditions: list[t.Node]) -> tuple[t.Node, ...]:
+    """Without those that follow from the rest, as ν > 0 does from ν > 2."""
+    for condition in conditions[:]:
+        others, claim = [c for c in conditions if c != condition], inequality(condition)
+        if claim and Signs(inequalities(others)).holds(claim):
+            conditions = others
+    return tuple(conditions)
 
 
 def _updates(form: Form, prior: Conjugate, desk: Desk) -> dict[t.Node, t.Node]:

@@ -53,7 +53,7 @@ def cancelled(product: Product, context: Context) -> Product:
     for base, exponent in product.powers:
         factors = sympy.Mul.make_args(base)
         meets = base.is_Mul and any(f.as_base_exp()[0] in bases for f in factors)
-        is_split = meets and all(map(context.positive, factors))
+        is_split = meets and all(map(context.nonnegative, factors))
         powers += [(f, exponent) for f in factors] if is_split else [(base, exponent)]
     total = sympy.Add(*product.exponent)
     opened = multiplied_out(total) if len(product.exponent) > 1 else total

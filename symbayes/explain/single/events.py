@@ -72,8 +72,8 @@ def definition_of(board: Board, question: Question, predictions: list[Prediction
     whole = board.law.support() if board.law else facts.solution.kernel.support
     event = support_of([subject], facts.x, facts.discrete, board.context)
     if event.rest:  # σ > 2 can be solved for σ² only where that is known to be positive
-        tests = [*as_conditions(whole, facts.x, board.context), subject]
-        event = support_of(tests, facts.x, facts.discrete, board.context)
+        within = [*as_conditions(whole, facts.x, board.context), subject]
+        event = support_of(within, facts.x, facts.discrete, board.context)
     inside = _narrowed(whole, event, board)
     return board.averaged(t.ONE, inside) if inside and inside.lower != inside.upper else None
 

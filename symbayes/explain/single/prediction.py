@@ -18,11 +18,14 @@ from symbayes.explain.witnesses import density_of, law_of
 from symbayes.families.counts import BERNOULLI
 from symbayes.families.integrals import NAMELESS
 from symbayes.formula import tree as t
+from symbayes.formula.layout import size
 from symbayes.formula.symbolic import Expr, to_sympy
 from symbayes.inference.moments import NamedLaw
 from symbayes.inference.single.prediction import Prediction, in_symbols
 from symbayes.model import densities
 from symbayes.model.structure import DensityLaw, Draw, FamilyLaw
+
+_LONGEST_BARE_MEAN = 14
 
 
 def prediction_section(board: Board, predictions: list[Prediction]) -> Section | None:
@@ -219,6 +222,8 @@ def _mean(board: Board, prediction: Prediction) -> Iterator[Block]:
             verifier.means(name, board.expectation(given, outer))
             step = verifier.equation("mean", name, *sides, board.layout(outer.value), given=needs)
             requires = needs
+    elif size(inner.value) > _LONGEST_BARE_MEAN:
+        return  # the expectation of a long formula says nothing
     elif not (prediction.numbers or board.is_bounded or inner.value == board.facts.x):
         return
     conditions = board.unsettled(requires)
