@@ -5,12 +5,14 @@ from __future__ import annotations
 from random import Random
 
 import sympy
+from mpmath import mpf
 
 from symbayes.algebra.context import Context, Test
+from symbayes.formula import tree as t
 from symbayes.formula.evaluate import Undefined, evaluate
-from symbayes.formula.layout import all_negative, is_negative, size, to_tree
+from symbayes.formula.layout import Layout, all_negative, is_negative, size
 from symbayes.formula.memo import memoised
-from symbayes.formula.symbolic import Expr, Inert, function, is_call, log
+from symbayes.formula.symbolic import Atom, Expr, Inert, function, is_call, log
 from symbayes.patience import tick
 
 Power = tuple[Expr, Expr]
@@ -153,10 +155,11 @@ def is_zero(expr: Expr) -> bool:
     if any(is_call(part, "max", "min", "if", "floor", "ceiling") for part in expr.atoms(Inert)):
         return False  # a few points could all lie on one branch
     symbols = sorted(expr.free_symbols, key=lambda symbol: symbol.name)
-    plain = {symbol: sympy.Symbol(f"v{k}") for k, symbol in enumerate(symbols)}
-    terms, random, tried = [to_tree(term.xreplace(plain)) for term in expr.args], Random(0), 0
+    names = [f"#{k}" if isinstance(s, Atom) else s.name for k, s in enumerate(symbols)]
+    plain = {s.tree: t.Sym(k) for s, k in zip(symbols, names, strict=True) if isinstance(s, Atom)}
+    terms, random, tried = list(map(Layout(aliases=plain), expr.args)), Random(0), 0
     for _ in range(12):
-        point = {symbol.name: random.uniform(0.1, 3) for symbol in plain.values()}
+        point = {name: mpf(random.uniform(0.1, 3)) for name in names}
         try:
             values = [evaluate(term, point) for term in terms]
         except Undefined:

@@ -107,11 +107,12 @@ class Signs:
             return True
         if not depth or not (expr.is_Add or expr.is_Symbol):
             return False
-        symbols = expr.free_symbols
+        # Taking a fact away can help only where it cancels a term.
+        terms = _terms_without_numbers(expr)
         return any(
             self.holds(Inequality(expr - fact.gap, strict and not fact.strict), depth - 1)
             for fact in self.known
-            if fact.gap.is_Add and fact.gap.free_symbols & symbols
+            if fact.gap.is_Add and not terms.isdisjoint(_terms_without_numbers(fact.gap))
         )
 
     def _by_structure(self, expr: Expr, strict: bool, depth: int) -> bool:
@@ -221,6 +222,10 @@ class Signs:
                 return 0.0, 1.0
         element = self._element(atom)
         return _ANYWHERE if element is None else self.bounds(element)
+
+
+def _terms_without_numbers(expr: Expr) -> set[Expr]:
+    return {term.as_coeff_Mul()[1] for term in sympy.Add.make_args(expr) if not term.is_Number}
 
 
 def _times(left: Bounds, right: Bounds) -> Bounds:

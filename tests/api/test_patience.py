@@ -22,7 +22,7 @@ def counted_clock(monkeypatch):
 def test_a_job_stops_and_says_why(function, counted_clock, monkeypatch):
     model = "u ~ Gamma(a, b); " * (function is symbayes.derive) + "x ~ Poisson(u)"
     monkeypatch.setenv("SYMBAYES_PATIENCE", "0.001")
-    with pytest.raises(symbayes.Undecided, match="stopped after 0.06 s"):
+    with pytest.raises(symbayes.Undecided, match=r"stopped after 0\.06 s"):
         function(model)
     monkeypatch.setenv("SYMBAYES_PATIENCE", "inf")
     assert "Gamma" in function(model).render("text")
