@@ -150,6 +150,8 @@ def _tightened(support: Support, side: int, bound: Expr, strict: bool, context: 
             rivals.remove(rival)
             bound = both
     bound = function(name)(*rivals, bound) if rivals else bound
+    # Either of several bounds may be the one that counts, and its own point must stay in.
+    strict = strict and (not rivals or support.strict[side < 0])
     if side > 0:
         return support._replace(lower=bound, strict=(strict, support.strict[1]))
     return support._replace(upper=bound, strict=(support.strict[0], strict))
