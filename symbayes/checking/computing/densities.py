@@ -34,7 +34,9 @@ class Densities(Conditioner):
         if not targets:
             raise v.Unstated
         if quantity.role == "likelihood":
-            given |= self.keys_in(UNKNOWNS, env)
+            above = self.keys_named(self.joint.observed_parents, env)
+            given |= self.keys_in(UNKNOWNS, env) | above
+            targets = targets - above or targets
         single = any(isinstance(item, t.Index) for item in quantity.of)
         return self.question(
             targets, given, inner, events, single or quantity.role == "uncensored"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from symbayes.families.registry import lookup
@@ -66,6 +67,16 @@ class Joint:
 
     def named(self, part: str) -> list[str]:
         return [name for name, variable in self.variables.items() if variable.part == part]
+
+    @cached_property
+    def observed_parents(self) -> set[str]:
+        """Data in an unknown's prior, which to the likelihood are only known constants."""
+        priors = (
+            law.density
+            for law in self.laws
+            if law.density and self.variables[name_of(law.elements[0])].part == "unknown"
+        )
+        return set().union(*map(t.free_names, priors)) & set(self.named("data"))
 
     def stating(self, *stated: Stated) -> Joint:
         return replace(self, stated=(*self.stated, *stated))

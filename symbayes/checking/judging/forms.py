@@ -302,6 +302,7 @@ def other_meanings(
     yield known, False
     roles = [("information", "unit-information"), ("information", "observed-information")]
     roles += [("density", "uncensored")] * any(law.uncensored for law in joint.laws)
+    roles += [("density", "likelihood")] * bool(joint.observed_parents)
     roles += [("mle", "wide-mle")] * bool(joint.narrowing)
     yield from ((partial(_with_role, old, new), False) for old, new in roles)
     if any(UNKNOWNS in quantity.of for quantity in found):
