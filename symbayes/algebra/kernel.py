@@ -91,7 +91,9 @@ def _without_gamma_ratios(terms: dict[Expr, Expr]) -> dict[Expr, Expr]:
     if not any(is_call(base, "Gamma") for base in powers):
         return terms
     others = {b: c for b, c in terms.items() if not isinstance(b, sympy.log)}
-    return {log(base): c for base, c in cancel_gammas(powers).items()} | others
+    logs = {log(base): c for base, c in cancel_gammas(powers).items()}
+    # The logarithm of an exponential is one of the other terms.
+    return logs | {basis: logs.get(basis, ZERO) + c for basis, c in others.items()}
 
 
 def _in_linear_factors(base: Expr, variable: Expr) -> Expr | None:

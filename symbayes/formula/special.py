@@ -118,6 +118,8 @@ def _continued_fraction(first: Any, term: Callable[[int], tuple[Any, Any]]) -> A
 
 
 def _guard_bits(*sizes: Any) -> int:
+    if any(map(is_huge, sizes)):
+        raise OutOfReach("a number is too large or too small")
     return 40 + max(0, *(mp.mag(size) for size in sizes if size))
 
 

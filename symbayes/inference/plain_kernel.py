@@ -13,7 +13,7 @@ import sympy
 from symbayes.algebra.context import Context, involving
 from symbayes.algebra.kernel import Kernel, kernel_on
 from symbayes.algebra.product import Product, exponential, power_of, product_of
-from symbayes.algebra.rearrange import ONE, Power, collected, multiplied_out, neatest
+from symbayes.algebra.rearrange import ONE, Power, collected, is_zero, multiplied_out, neatest
 from symbayes.algebra.shapes import monic
 from symbayes.algebra.tidy import tidy
 from symbayes.families.family import Family
@@ -26,9 +26,12 @@ def plainest(groups: Sequence[Product], kernel: Kernel) -> Product:
     depends, layout = involving(kernel.variable), kernel.context.layout
     written = [g.unconditional().dependent_part(depends, kernel.context) for g in groups]
     apart = [_read(group, kernel).product() for group in written]
-    is_merged = any(square.parts > 1 for square in kernel.squares)
-    options = [] if is_merged else [kernel.product().unconditional()]
-    options += [_gathered(parts, kernel) for parts in (apart, written)]
+    canonical = kernel.product().unconditional()
+    # Only where the terms come out the same is the constant beside a form known.
+    forms = [_gathered(parts, kernel) for parts in (apart, written)]
+    options = [form for form in forms if _has_the_terms(_read(form, kernel), kernel)]
+    if not options or all(square.parts == 1 for square in kernel.squares):
+        options.insert(0, canonical)
     name = layout(kernel.variable)
 
     def length(option: Product) -> float:
@@ -37,12 +40,14 @@ def plainest(groups: Sequence[Product], kernel: Kernel) -> Product:
         is_rewritten = not _over_the_data(tree, name) <= as_written
         return _ink(tree, name) * (1.4 if is_rewritten else 1)
 
-    as_written = _over_the_data(options[-1].tree(layout, flat=True), name)
+    as_written = _over_the_data(forms[-1].tree(layout, flat=True), name)
     return min(options, key=length)
 
 
 def constant_beside(plain: Product, kernel: Kernel) -> Product:
     """What multiplies `plain` to give the product that the kernel was taken from."""
+    if plain == kernel.product().unconditional():
+        return tidy(kernel.constant)
     return tidy(kernel.constant.times(_read(plain, kernel).constant.raised(-ONE)))
 
 
@@ -85,6 +90,13 @@ def obstacles(
 def _read(product: Product, kernel: Kernel) -> Kernel:
     support = kernel.support._replace(rest=())
     return kernel_on(product.unconditional(), kernel.variable, support, kernel.context)
+
+
+def _has_the_terms(read: Kernel, kernel: Kernel) -> bool:
+    def total(terms: dict[sympy.Expr, sympy.Expr]) -> sympy.Expr:
+        return sympy.Add(*(coefficient * basis for basis, coefficient in terms.items()))
+
+    return read.terms == kernel.terms or is_zero(total(read.terms) - total(kernel.terms))
 
 
 def _bases(product: Product, kernel: Kernel) -> set[sympy.Expr]:

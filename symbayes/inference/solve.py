@@ -129,7 +129,9 @@ def solve_kernel(
         if len(parts) == len(pieces):
             return Solution(written, parts=parts)
     for change in changes:
-        if match := recognise(change.kernel, families, judge, truncated=True):
+        # The posterior on a part of a range exists also where the whole family would not.
+        match = recognise(change.kernel, families, judge, truncated=True)
+        if match and all(map(judge, match.requires)):
             return Solution(kernel, match, change)
     for option in (None, *changes):
         if match := recognise(option.kernel if option else kernel, NAMELESS, judge):

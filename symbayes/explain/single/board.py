@@ -55,6 +55,8 @@ class Board(Desk):
         self.summary = summary_of(facts, self.peak)
         self.total: t.Node | None = None
         """For a sum of kernels or an unrecognised one, its integral in made-up names."""
+        self.plain_constant = Product()
+        """What multiplies `plain_kernel` to give the joint density."""
         self.plain_kernel: Product | None = None
         """An unrecognised kernel, as it was printed."""
         self.components: list[tuple[t.Node, NamedLaw | Expr]] = []

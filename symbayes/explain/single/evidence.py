@@ -11,7 +11,7 @@ from symbayes.explain.notation import family_name, integral, times
 from symbayes.explain.single.board import Board
 from symbayes.families.integrals import NAMELESS
 from symbayes.formula import tree as t
-from symbayes.inference.plain_kernel import cancelled, constant_beside
+from symbayes.inference.plain_kernel import cancelled
 
 
 def evidence_section(board: Board) -> Section | None:
@@ -24,7 +24,7 @@ def evidence_section(board: Board) -> Section | None:
         return Section("evidence", title, (paragraph(say(key)),))
     kernel = solution.kernel
     plain = board.plain_kernel
-    constant = tidy(kernel.constant) if plain is None else constant_beside(plain, kernel)
+    constant = tidy(kernel.constant) if plain is None else board.plain_constant
     fresh = board.noted(board.name_statistics(constant.exponent))
     whole = integral(board.joint, facts.x, facts.prior_support, layout)
     verifier.means(board.marginal, integral(board.joint, facts.x, kernel.support, layout))

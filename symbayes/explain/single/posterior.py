@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from mpmath import mp
 
+from symbayes.algebra.kernel import kernel_of
+from symbayes.algebra.product import Product
 from symbayes.algebra.rearrange import ONE
 from symbayes.algebra.signs import inequalities
 from symbayes.algebra.support import Support
@@ -37,7 +39,7 @@ def posterior_section(board: Board) -> Section:
     exprs = [e for k in (kernel, *inner) for e in (*k.terms, *k.terms.values(), *k.support[:2])]
     exprs += [square.pull for square in kernel.squares]
     if not solution.is_closed or _hides_a_square(solution):
-        plain = board.plain_kernel = plainest([facts.likelihood, board.shown_prior()], kernel)
+        plain = _choose_plain_kernel(board)
         exprs = [
             *(e for power in plain.powers for e in power),
             *plain.exponent,
@@ -66,6 +68,19 @@ def posterior_section(board: Board) -> Section:
         else:
             blocks += numeric_blocks(board)
     return Section("posterior", say("title.posterior"), tuple(blocks))
+
+
+def _choose_plain_kernel(board: Board) -> Product:
+    facts, prior = board.facts, board.shown_prior()
+    kernel, whole = facts.solution.kernel, Product()
+    groups = [facts.likelihood, prior]
+    if facts.solution.parts:
+        # A mixture prior is one factor of the kernel, and stays as it is written.
+        kernel = kernel_of(facts.likelihood, facts.x, facts.context, facts.discrete)
+        groups, whole = [facts.likelihood], prior.unconditional()
+    plain = plainest(groups, kernel)
+    board.plain_kernel, board.plain_constant = plain.times(whole), constant_beside(plain, kernel)
+    return board.plain_kernel
 
 
 def _hides_a_square(solution: Solution) -> bool:
@@ -173,7 +188,7 @@ def _remarks(board: Board, statistics: list[Step]) -> list[Phrase]:
 def _density_row(board: Board) -> tuple[Step, ...]:
     facts, solution = board.facts, board.facts.solution
     if plain := board.plain_kernel:
-        total = solution.integral().times(constant_beside(plain, solution.kernel).raised(-ONE))
+        total = solution.integral().times(board.plain_constant.raised(-ONE))
         product = cancelled(tidy(total.unconditional().raised(-ONE)), board.context).times(plain)
         support = solution.kernel.support
     elif law := board.closed_law:

@@ -134,7 +134,8 @@ class Posterior:
             )
             self.shared = kernel.product()._replace(conditions=self.likelihood.conditions)
         conditions = (*self.prior.conditions, *self.likelihood.conditions)
-        support = support_of(conditions, self.x, self.discrete, self.context)._replace(rest=())
+        support = support_of(conditions, self.x, self.discrete, self.context)
+        support = support._replace(rest=kernel.support.rest)
         terms = {**kernel.terms, log(Atom(rest)): sympy.S.One}
         parts = tuple(self._parts(self._parted_prior(), self.shared))
         return Solution(kernel._replace(terms=terms, support=support), parts=parts)

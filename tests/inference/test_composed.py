@@ -1,0 +1,45 @@
+"""Priors, links and likelihoods in random combination, against SciPy on a fine grid."""
+
+import math
+from random import Random
+
+import pytest
+
+import symbayes
+from tests.inference.composed import composed
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_random_model(seed):
+    model, values, evidence, chance = composed(Random(seed))
+    assert symbayes.derive(model).status in ("closed-form", "numeric")
+    text = f"{model}; {values}; ask P(t > 0.6)"
+    if not evidence:
+        with pytest.raises(symbayes.InputError):
+            symbayes.derive(text)
+        return
+    found = symbayes.derive(text).to_dict()
+    assert found["log_evidence"] == pytest.approx(math.log(evidence), abs=2e-3)
+    assert found["answers"] == [pytest.approx(chance, abs=2e-3)]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "t ~ 0.5*N(-1, 1) + 0.5*N(2, 1); x[i] ~ Poisson(exp(t)), i = 1..n",
+        "t ~ 0.5*N(-1, 1) + 0.5*N(2, 1); x ~ Uniform(0, 1 + t^2)",
+        "t ~ 0.3*Discrete(0.5: 1) + 0.7*Beta(2, 2); x ~ N(logit(t), 2)",
+        "t ~ Beta(a, b); x[i] ~ LogNormal(logit(t), 1), i = 1..n",
+        "t ~ Uniform(0.2, 0.7); x ~ Uniform(logit(t) - 1, logit(t) + 1); ask distribution(2*t)",
+        "t ~ Pareto(0.5, 3); x[i] ~ Beta(sqrt(t), 1), i = 1..n",
+        "t ~ StudentT(4, 0, 1); x ~ Beta(exp(t), 1); x = 0.4",
+    ],
+)
+def test_a_kernel_of_no_family_has_true_steps(model):
+    assert symbayes.derive(model).status == "numeric"
+
+
+def test_a_ratio_of_gammas_that_is_an_exponential_joins_the_exponent():
+    # The likelihood is e^t x^(e^t - 1), so e^t is Gamma(2, 1 - log x).
+    model = "t ~ density(exp(t - exp(t))); x ~ Beta(exp(t), 1); x = 0.4; ask E(exp(t))"
+    assert symbayes.derive(model).to_dict()["answers"] == [pytest.approx(2 / (1 - math.log(0.4)))]
