@@ -189,7 +189,10 @@ def _cost(before: Block, block: Block, after: Block | None, section: Section) ->
     """Of starting a frame with this block."""
     if _leads(before, block):
         return _WITHIN_SENTENCE
-    if runs_into(before, block):
+    defines = isinstance(block, Paragraph) and any(
+        first.key == "outline.here" for first in block.sentences[:1]
+    )
+    if defines or runs_into(before, block):
         return _BEFORE_CLAUSE
     concludes = any(isinstance(each, Display) and each.boxed for each in (block, after))
     return _BEFORE_RESULT if concludes or section.name == "model" else _BETWEEN_PARAGRAPHS
