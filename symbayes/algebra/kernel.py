@@ -248,7 +248,7 @@ class _Gathering:
             if g**2 in self.terms:
                 residuals.append(Residual(-2 * self.terms.pop(g**2), ONE, ZERO))
             linear = self.terms.pop(g, ZERO)
-            if isinstance(g, sympy.log):
+            if isinstance(g, sympy.log) and not self.depends(g.args[0].as_numer_denom()[1]):
                 # A square in log θ comes with the factor 1/θ; beside other terms it is left alone.
                 self.terms[g] = linear if self.terms else -ONE
                 linear -= self.terms[g]

@@ -38,9 +38,7 @@ def _has_one_scalar_unknown(model: Model) -> bool:
 def _branches(name: str, model: Model) -> bool:
     """Whether the unknown governs only the part of a plate that an `if` picks out."""
     return any(
-        isinstance(node, t.Call)
-        and node.name == "if"
-        and name in t.free_names(node) - t.free_names(node.args[0])
+        t.is_call(node, "if") and name in t.free_names(node) - t.free_names(node.args[0])
         for draw in model.draws
         if draw.plates
         for formula in formulas_of(draw.law)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 
 import sympy
@@ -14,6 +13,7 @@ from symbayes.explain.notation import SPECIAL
 from symbayes.explain.verify import Verifier
 from symbayes.formula import tree as t
 from symbayes.formula.layout import DATUM, HYPERPARAMETER, Layout
+from symbayes.formula.names import marked
 from symbayes.formula.symbolic import Atom, Expr
 from symbayes.inference.recognise import Match, no_values, unproved
 from symbayes.model.structure import FamilyLaw, Law, Model
@@ -28,7 +28,9 @@ class Desk:
         """Writes each statistic by the name that it was given."""
         self.layout.ranks = self.plain.ranks
         indices = {plate.index for draw in model.draws for plate in draw.plates}
-        self.taken = {*model.names, *indices, *self.plain.ranks}
+        # A capital is read as the random variable whose value is the small letter.
+        capitals = (name.upper() for name in (*model.data, *model.unknowns))
+        self.taken = {*model.names, *indices, *self.plain.ranks, *capitals}
         self.updated: dict[str, str] = {}
         self._introduced: set[t.Node] = set()
         self._glossed: set[str] = set()
@@ -71,10 +73,7 @@ class Desk:
 
     def expanded(self, tree: t.Node) -> t.Node:
         """A formula in the user's own names."""
-        definitions = self.verifier.meaning.definitions
-        while made_up := t.free_names(tree) & definitions.keys():
-            tree = t.substitute(tree, {t.Sym(name): definitions[name] for name in made_up})
-        return tree
+        return t.written_out(tree, self.verifier.meaning.definitions)
 
     def name_statistics(self, exprs: Iterable[Expr], rename: bool = True) -> list[Step]:
         """Definitions for the statistics in some expressions that have not been introduced."""
@@ -130,7 +129,7 @@ class Desk:
                 else None
             )
             stems = [own.name, letter] if isinstance(own, t.Sym) else [letter]
-            wishes = [_marked(stem, "1" if stem == mark else mark) for stem in stems]
+            wishes = [marked(stem, "1" if stem == mark else mark) for stem in stems]
             name, step = self.name(self.plain(value), *wishes, rank=HYPERPARAMETER)
             if name.name.removesuffix("^2").endswith(f"_{mark}") and mark in "n1":
                 self.updated[name.name] = name.name.replace(f"_{mark}", "")
@@ -164,11 +163,6 @@ def _is_statistic(node: t.Node) -> bool:
     return (isinstance(node, t.Big) and node.op != "prod") or (
         getattr(node, "name", "") == "mean" and isinstance(node, t.Call)
     )
-
-
-def _marked(name: str, mark: str) -> str:
-    stem = re.sub(r"(_\w+|\d+)$", "", name.removesuffix("^2")) or name
-    return f"{stem}_{mark}" + "^2" * name.endswith("^2")
 
 
 def _wishes(statistic: t.Big, crowded: bool) -> list[str]:

@@ -178,7 +178,7 @@ def _opened(term: Expr, g: Expr, depends: Test, kernel: Kernel, layout: Layout) 
     g_first = not bases or depends(layout.ordered_terms(bases[0])[0])
     order = [g**2, g, sympy.S.One][:: 1 if g_first else -1]
     parts = [layout(powers[power] * power) for power in order if power in powers]
-    total = t.add(p for part in parts for p in (part.terms if isinstance(part, t.Add) else (part,)))
+    total = t.add(p for part in parts for p in t.terms_of(part))
     top, bottom = (-scale if is_negative(scale) else scale).as_numer_denom()
     tree = t.multiply([layout(top), total])
     tree = tree if bottom == 1 else t.Div(tree, layout(bottom))

@@ -8,8 +8,7 @@ from symbayes.explain.document import Block, Display, Step, paragraph, say
 from symbayes.explain.numbers import as_written, gives, with_numbers, worked_out
 from symbayes.formula import tree as t
 from symbayes.inference.single.questions import Answer
-
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+from symbayes.model.comparisons import negated
 
 
 def factor_blocks(answer: Answer, given: tuple[t.Node, ...]) -> Iterator[Block]:
@@ -38,6 +37,6 @@ def factor_blocks(answer: Answer, given: tuple[t.Node, ...]) -> Iterator[Block]:
 def _for_and_against(event: t.Node, given: tuple[t.Node, ...]) -> tuple[t.Node, t.Node]:
     chance = t.Quantity("P", (event,), given)
     match event:
-        case t.Relation((left, right), (sign,)) if sign in _OPPOSITE:
-            return chance, t.Quantity("P", (t.relate(left, _OPPOSITE[sign], right),), given)
+        case t.Relation((_, _), (sign,)) if sign != "in":
+            return chance, t.Quantity("P", (negated(event),), given)
     return chance, t.Add((t.ONE, t.Neg(chance)))

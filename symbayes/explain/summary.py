@@ -33,9 +33,7 @@ def _fits_a_line(value: t.Node) -> bool:
 
 
 def _units(tree: t.Node) -> Iterator[t.Node]:
-    if isinstance(tree, (t.Sym, t.Index, t.Big)) or (
-        isinstance(tree, t.Call) and tree.name == "mean"
-    ):
+    if isinstance(tree, (t.Sym, t.Index, t.Big)) or (t.is_call(tree, "mean")):
         yield tree
     elif not isinstance(tree, t.Integral):
         for child in t.children(tree):

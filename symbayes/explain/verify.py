@@ -97,6 +97,9 @@ class Verifier:
             self.check(step, self._equality(first, second), given)
         return replace(step, verified=True)
 
+    def are_equal(self, first: t.Node, second: t.Node) -> bool:
+        return bool(self.passes(self._equality(first, second)))
+
     def proportion(self, rule: str, left: t.Node, right: t.Node, varying: Sequence[Any]) -> Step:
         step = Step(rule, "", t.relate(left, "propto", right))
         return self.check(step, self._ratio(left, right, varying))
@@ -256,8 +259,4 @@ def _cancels(*sides: t.Node) -> bool:
     """Whether a value next to zero may be the rounding of a difference, and not a tiny density."""
     return any(
         isinstance(node, (t.Derivative, t.Add)) for side in sides for node in t.walk(side)
-    ) and not any(
-        isinstance(node, t.Call) and node.name == "indicator"
-        for side in sides
-        for node in t.walk(side)
-    )
+    ) and not any(t.is_call(node, "indicator") for side in sides for node in t.walk(side))

@@ -74,3 +74,9 @@ def spell_apart(names: Collection[str], wished: dict[str, Spelling]) -> dict[str
         literal = Spelling(name.removesuffix("^2"), square=name.endswith("^2"))
         spellings[name] = next(free, literal)
     return spellings
+
+
+def marked(name: str, mark: str) -> str:
+    """A name with its subscript changed: mu_n for mu_0."""
+    stem = re.sub(r"(_\w+|\d+)$", "", name.removesuffix("^2")) or name
+    return f"{stem}_{mark}" + "^2" * name.endswith("^2")

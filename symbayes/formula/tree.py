@@ -200,7 +200,7 @@ class Quantity(Node):
 
     Roles: prior π(θ), likelihood p(x | θ), joint p(x, θ), posterior π(θ | x), marginal m(x),
     predictive p(x̃ | x), density p(·), P, E, Var, SD, median, mle, map, estimate, information I(θ),
-    risk R(d), loss L(d, θ), BF and quantile (of the variable, at the level).
+    risk R(d), loss L(d, θ), other_factors G(θ), BF and quantile (of the variable, at the level).
     """
 
     role: str

@@ -29,7 +29,7 @@ from symbayes.formula.tree import Node
 IN_FRACTION, IN_SCRIPT = 1, 2
 # Letters that would read as a function if a bracket followed them closely.
 _FUNCTION_LETTERS = frozenset({"p", "pi", "m", "f", "B", "I", "N", "E", "P", "L", "R", "Phi"})
-_OPERATORS = {"information": "I", "risk": "R", "loss": "L"}
+_OPERATORS = {"information": "I", "risk": "R", "loss": "L", "other_factors": "G"}
 _ESTIMATES = {"mle": ("MLE",), "map": ("MAP",), "estimate": ()}
 
 

@@ -152,7 +152,7 @@ class CallTypesetter(Typesetter):
 
 
 def _is_and(tree: Node) -> bool:
-    return isinstance(tree, t.Call) and tree.name == "and"
+    return t.is_call(tree, "and")
 
 
 def _may_be_bare(argument: Node) -> bool:

@@ -10,7 +10,7 @@ from mpmath import mp
 from symbayes.numerics.ends import study
 from symbayes.numerics.kernel import COSTLY
 from symbayes.numerics.points import Anchored, split
-from symbayes.numerics.rounded import Array
+from symbayes.numerics.rounded import EPS, Array
 from symbayes.numerics.search import summit
 
 if TYPE_CHECKING:
@@ -64,7 +64,12 @@ class Heights:
         noise = self._noise(centre)
         offset = summit(lambda offsets: self.at(centre, offsets), left, right, noise)
         top = mp.fadd(centre, offset, exact=True)
-        return mp.zero if abs(top) < 1e-10 * (right - left) else top
+        if abs(top) < 1e-8 * (right - left):
+            # A flat top is placed only roughly, so what is no higher than 0 is 0.
+            at_zero, there = self.at(mp.zero, [0])[0], self.at(top, [0])[0]
+            is_level = at_zero >= there - 4 * EPS * (1 + abs(self.base))
+            return mp.zero if is_level or abs(top) < 1e-10 * (right - left) else top
+        return top
 
     def _noise(self, x: Any) -> float:
         error = float(self._kernel.fast(Anchored(*split(x), np.zeros(1))).error[0])

@@ -169,7 +169,7 @@ def _definitions(item: object) -> dict[Node, Node]:
                 name, meaning = statement.operands[:2]
                 if isinstance(name, t.Div) and name.top == t.ONE:
                     name = name.bottom
-                is_mean = isinstance(name, t.Call) and name.name == "mean"
+                is_mean = t.is_call(name, "mean")
                 if (is_mean or isinstance(name, (t.Sym, t.Index))) and _is_algebra(meaning):
                     found.setdefault(name, statement)
     return found

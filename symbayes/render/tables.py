@@ -62,7 +62,7 @@ def _shares(widths: list[float], floors: list[float], room: float) -> list[float
 def _alignment(cells: tuple[Inline, ...]) -> str:
     if 2 * sum(map(_is_number, cells)) >= len(cells):
         return "r"
-    is_interval = (isinstance(cell, t.Call) and cell.name == "interval" for cell in cells)
+    is_interval = (t.is_call(cell, "interval") for cell in cells)
     return "c" if any(is_interval) else "l"
 
 

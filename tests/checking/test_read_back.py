@@ -46,6 +46,35 @@ def test_indices_raise_no_false_alarm(model):
     assert symbayes.check(symbayes.derive(model).render("latex"), model).verdict != "wrong"
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        "mu ~ 0.5*Discrete(0: 1) + 0.5*N(0, 1); x ~ N(mu, 1); x = 2",
+        "mu ~ N(0, 4); y ~ N(mu, 1); z ~ N(mu, 1); z > 2; y = 1.2",
+        "u ~ density(exp(-u^4)); x ~ N(u, 1); x = 0.5",
+        "a ~ Beta(c, d); x[i] ~ Exponential(1 + a), i = 1..n",
+        "b ~ Gamma(1, 1); u ~ Gamma(2, b); x ~ Poisson(u); b = 2; x = 3",
+        "u ~ Laplace(0, 1); x ~ Geometric(expit(u)); x = 1",
+        "u ~ Uniform(0.2, 0.7); x ~ Uniform(u - 1, u + 1)",
+    ],
+)
+def test_unusual_priors_and_data_raise_no_false_alarm(model):
+    assert symbayes.check(symbayes.derive(model).render("latex"), model).verdict != "wrong"
+
+
+@pytest.mark.parametrize(("rate", "verdict"), [("b + T", "correct"), ("b + 2T", "wrong")])
+def test_a_capital_may_name_the_total_of_its_data(rate, verdict):
+    work = rf"Let $T = \sum_{{i=1}}^n t_i$. $$p(u \mid t) \propto u^{{a+n-1}} e^{{-({rate})u}}$$"
+    result = symbayes.check(work, "u ~ Gamma(a, b); t[i] ~ Exponential(u), i = 1..n")
+    assert result.verdict == verdict and "Defines T" in result.to_dict()["findings"][0]["message"]
+
+
+def test_a_hanging_row_may_begin_with_a_minus_and_end_in_an_equation():
+    rows = r"\frac{\partial}{\partial u}\log p(x \mid u) &= \frac{x}{u} \\ &\qquad - 1 = 0"
+    work = rf"\begin{{align*}}{rows}\end{{align*}}"
+    assert symbayes.check(work, "u ~ Gamma(a, b); x ~ Poisson(u)").verdict == "correct"
+
+
 def test_a_letter_may_name_two_tables():
     model = (
         "dim(theta[d]) = K; dim(phi[k]) = V\n"

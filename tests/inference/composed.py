@@ -80,7 +80,7 @@ LIKELIHOODS = {
         ("Beta(#, 1)", stats.powerlaw.pdf, SMALL),
     ],
     "unit": [
-        ("Bernoulli(#)", stats.bernoulli.pmf, [1, 0, 1]),
+        ("Bernoulli(#)", lambda x, v: v if x else 1 - v, [1, 0, 1]),
         ("Binomial(5, #)", lambda x, v: special.comb(5, x) * v**x * (1 - v) ** (5 - x), COUNTS),
         ("Geometric(#)", lambda x, v: stats.geom.pmf(x + 1, v), COUNTS),
         ("NegativeBinomial(2, #)", lambda x, v: (x + 1) * v**2 * (1 - v) ** x, COUNTS),

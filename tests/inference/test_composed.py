@@ -32,11 +32,23 @@ def test_a_random_model(seed):
         "t ~ Beta(a, b); x[i] ~ LogNormal(logit(t), 1), i = 1..n",
         "t ~ Uniform(0.2, 0.7); x ~ Uniform(logit(t) - 1, logit(t) + 1); ask distribution(2*t)",
         "t ~ Pareto(0.5, 3); x[i] ~ Beta(sqrt(t), 1), i = 1..n",
+        "t ~ N(0, 4); x ~ Uniform(0, 1 + t^2); ask distribution(exp(t))",
         "t ~ StudentT(4, 0, 1); x ~ Beta(exp(t), 1); x = 0.4",
     ],
 )
 def test_a_kernel_of_no_family_has_true_steps(model):
     assert symbayes.derive(model).status == "numeric"
+
+
+def test_a_flat_top_at_zero_is_zero():
+    found = symbayes.derive("t ~ Logistic(0, 1); x ~ Laplace(0, 1 + t^2); x = 0.4").to_dict()
+    assert (found["summary"]["t"]["mle"], found["summary"]["t"]["mode"]) == (0, 0)
+
+
+def test_data_in_the_prior_are_not_written_as_given_the_unknown():
+    model = "b ~ Gamma(1, 1); t ~ Gamma(2, b); x ~ Poisson(t); b = 2; x = 3"
+    page = symbayes.derive(model).render("text")
+    assert "π(t | b, x) ∝ G(t) π(t | b)" in page and "p(b, x | t)" not in page
 
 
 def test_a_ratio_of_gammas_that_is_an_exponential_joins_the_exponent():

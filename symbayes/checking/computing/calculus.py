@@ -141,7 +141,9 @@ class Calculus(Dependence):
     def _made_law(self, law: t.Named, at: Number, env: Env) -> Log:
         inner = {**env, INSIDE.name: at}
         if law.family == "Discrete":
-            pairs = [tuple(t.children(pair)) for pair in law.args]
+            pairs = [(pair.key, pair.value) for pair in law.args if isinstance(pair, t.Pair)]
+            if len(pairs) < len(law.args):
+                raise v.Mismatch("shapes")
             mass = sum(
                 self.number(weight, env) * self.holds(t.relate(INSIDE, "=", value), inner)
                 for value, weight in pairs

@@ -137,7 +137,7 @@ class Conditioner(Eliminator):
                 events += [] if seen else [item]
                 keys |= self.keys_named(seen, env)
                 continue
-            elif isinstance(item, t.Call) and item.name == "first":
+            elif t.is_call(item, "first"):
                 count = v.whole(self.number(item.args[1], env))
                 keys |= {key for key in self.keys_in(item.args[0], env) if key[1][0] <= count}
                 continue

@@ -175,9 +175,7 @@ def _without(mentions: frozenset[Mention], bound: set[Any]) -> frozenset[Mention
 
 def _factors(formula: Node) -> set[str]:
     """The names whose product, quotient or odd power the formula is."""
-    if isinstance(formula, (t.Mul, t.Div, t.Group)) or (
-        isinstance(formula, t.Call) and formula.name == "inv"
-    ):
+    if isinstance(formula, (t.Mul, t.Div, t.Group)) or (t.is_call(formula, "inv")):
         return set().union(*map(_factors, t.children(formula)))
     if isinstance(formula, t.Pow) and formula.exponent != t.TWO:
         return _factors(formula.base)

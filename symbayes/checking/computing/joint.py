@@ -12,7 +12,15 @@ from symbayes.formula import tree as t
 from symbayes.formula.tree import Node
 from symbayes.model import densities
 from symbayes.model.names import element_name
-from symbayes.model.structure import Draw, FamilyLaw, FiniteLaw, Model, RulePrior, laws_in
+from symbayes.model.structure import (
+    DensityLaw,
+    Draw,
+    FamilyLaw,
+    FiniteLaw,
+    Model,
+    RulePrior,
+    laws_in,
+)
 
 
 class Variable(NamedTuple):
@@ -96,11 +104,7 @@ def simple_conditions(
 
 def space_of(name: str, conditions: Iterable[Condition]) -> str:
     for test, _ in conditions:
-        if (
-            isinstance(test, t.Call)
-            and test.name in ("simplex", "positive_definite")
-            and name_of(test.args[0]) == name
-        ):
+        if t.is_call(test, "simplex", "positive_definite") and name_of(test.args[0]) == name:
             return test.name
     return ""
 
@@ -109,11 +113,7 @@ def positive_scales(
     conditions: Iterable[Condition], shapes: Mapping[str, tuple[Node, ...]]
 ) -> tuple[Condition, ...]:
     """The σ² of a covariance σ²V is positive."""
-    covariances = [
-        test.args[0]
-        for test, _ in conditions
-        if isinstance(test, t.Call) and test.name == "positive_definite"
-    ]
+    covariances = [test.args[0] for test, _ in conditions if t.is_call(test, "positive_definite")]
     names = {name for covariance in covariances for name in t.free_names(covariance)}
     return tuple(
         Condition(t.relate(t.Sym(name), ">", t.ZERO))
@@ -173,12 +173,14 @@ def _law(draw: Draw, model: Model) -> Law:
         and draw.subject == draw.element
         and not densities.censoring(draw, model)
     )
+    # A prior of the user's own may still lack its constant, where that has no formula.
+    is_own_prior = isinstance(draw.law, DensityLaw) and draw.variable in model.unknowns
     moments = moments_of(densities.named(draw.law)) if plain else None
     return Law(
         elements,
         draw.plates,
         None if unruled else density,
-        not isinstance(draw.law, RulePrior),
+        not isinstance(draw.law, RulePrior) and not is_own_prior,
         uncensored,
         moments,
     )

@@ -280,11 +280,7 @@ class Sampler:
                 / 100
             )
         for test, _ in hard if len(lengths) == 1 else ():
-            if (
-                isinstance(test, t.Call)
-                and test.name == "composition"
-                and name_of(test.args[0]) == name
-            ):
+            if t.is_call(test, "composition") and name_of(test.args[0]) == name:
                 at = {
                     index.name: k
                     for index, k in zip(getattr(test.args[0], "indices", ()), indices, strict=False)

@@ -91,7 +91,7 @@ class World(Densities):
             body = body.body
         if len(keys) == 1 and not self.variable(min(keys)).space:
             return self._sweep(min(keys), lambda inner: self.scalar_log(body, inner), env)
-        parts = body.factors if isinstance(body, t.Mul) else (body,)
+        parts = t.factors_of(body)
         rest = [
             p
             for p in parts

@@ -70,11 +70,7 @@ def cast_of(world: World, trees: list[Node], known: Vocabulary, model: Model | N
         }
     for name in shaped:
         indices["i"] += known.shapes[name][:1] * (name in joint.named("data") and not indices["i"])
-    transposed = {
-        name_of(node.args[0])
-        for node in nodes
-        if isinstance(node, t.Call) and node.name == "transpose"
-    }
+    transposed = {name_of(node.args[0]) for node in nodes if t.is_call(node, "transpose")}
     square = {
         name
         for name in shaped
@@ -128,7 +124,7 @@ def cast_of(world: World, trees: list[Node], known: Vocabulary, model: Model | N
 
 
 def _whole_parts(node: Node) -> Sequence[Node]:
-    if isinstance(node, t.Call) and node.name in ("factorial", "binomial", "eye", "ones"):
+    if t.is_call(node, "factorial", "binomial", "eye", "ones"):
         return [arg for arg in node.args if name_of(arg)]
     if isinstance(node, t.Named) and lookup(node.family):
         family = family_of(node)
@@ -168,7 +164,7 @@ def _wishes(nodes: list[Node], world: World) -> Iterator[Condition]:
             "Beta",
         ):
             parts = node.args
-        elif isinstance(node, t.Call) and node.name == "binomial" and len(node.args) == 2:
+        elif t.is_call(node, "binomial") and len(node.args) == 2:
             parts = (t.Add((node.args[0], t.Neg(node.args[1]))),)
         if (
             isinstance(node, t.Named)

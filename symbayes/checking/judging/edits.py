@@ -150,7 +150,7 @@ def _minuses_first(places: Sequence[Spot]) -> list[Spot]:
 
 def letters(spot: Spot, is_array: bool) -> Iterator[Opening]:
     node = spot.node
-    root = isinstance(node, t.Call) and node.name == "sqrt" and isinstance(node.args[0], t.Sym)
+    root = t.is_call(node, "sqrt") and isinstance(node.args[0], t.Sym)
     if (isinstance(node, (t.Sym, t.Index, t.Const)) or root) and not _counts(spot):
         yield partial(Edit, "letter", spot)
 
@@ -216,11 +216,11 @@ def _over(spot: Spot, piece: Node) -> Edit:
 
 
 def _factors(node: Node) -> tuple[Node, ...]:
-    return node.factors if isinstance(node, t.Mul) else (node,)
+    return t.factors_of(node)
 
 
 def _terms(node: Node) -> tuple[Node, ...]:
-    return node.terms if isinstance(node, t.Add) else (node,)
+    return t.terms_of(node)
 
 
 def negated(node: Node) -> Node:
@@ -288,7 +288,7 @@ def _powers(spot: Spot, has_matrices: bool) -> Iterator[Node]:
         yield bare(next(iter(t.children(node))))
     if has_matrices:
         yield from (t.Pow(node, t.Neg(t.ONE)), t.call("transpose", node))
-    if isinstance(node, t.Call) and node.name == "exp":
+    if t.is_call(node, "exp"):
         return  # its power is mended in the exponent
     yield from (t.Pow(node, t.TWO), t.call("sqrt", node))
     yield (

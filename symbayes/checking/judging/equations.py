@@ -71,7 +71,7 @@ class Equations:
         hats: dict[Node, Node] = {t.Sym(name): each[0] for name, each in self.estimates.items()}
 
         def plain(node: Node) -> Node | None:
-            if isinstance(node, t.Call) and node.name == "at" and node.args[2] in hats:
+            if t.is_call(node, "at") and node.args[2] in hats:
                 return node.args[0]
             return hats.get(node) if isinstance(node, t.Sym) else None
 

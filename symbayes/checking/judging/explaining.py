@@ -108,9 +108,7 @@ def _loosening(claim: Claim, comparison: Comparison) -> float | None:
     varying = names(t.Array(comparison.terms.varying))
     factors = list(forms.factors(comparison.usual))
     factors += [k for each in factors if isinstance(each, t.Big) for k in forms.factors(each.body)]
-    exponents = [
-        forms.bare(k.args[0]) for k in factors if isinstance(k, t.Call) and k.name == "exp"
-    ]
+    exponents = [forms.bare(k.args[0]) for k in factors if t.is_call(k, "exp")]
     factors += [term for each in exponents if isinstance(each, t.Add) for term in each.terms]
     constants = any(names(k).isdisjoint(varying) or t.PI in t.walk(k) for k in factors)
     return _LOOSE[constants]

@@ -63,18 +63,14 @@ def has_conditions(tree: Node, world: World) -> bool:
             return True
         if isinstance(node, t.Named) or (isinstance(node, t.Quantity) and node.role in DENSITIES):
             return True
-        if isinstance(node, t.Call) and node.name in ("indicator", "if"):
+        if t.is_call(node, "indicator", "if"):
             return not isinstance(node.args[0], t.Relation) or node.args[0].signs != ("=",)
     return False
 
 
 def has_moving_edges(tree: Node, world: World) -> bool:
     for node in expanded(tree, world):
-        if (
-            isinstance(node, t.Call)
-            and node.name in ("indicator", "if")
-            and getattr(node.args[0], "signs", ()) != ("=",)
-        ):
+        if t.is_call(node, "indicator", "if") and getattr(node.args[0], "signs", ()) != ("=",):
             return True
         if isinstance(node, t.Named) and node.family in (
             "Uniform",

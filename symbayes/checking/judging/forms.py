@@ -62,9 +62,7 @@ def without_quantities(tree: Node) -> Node:
 def density_in(head: Node | None) -> t.Quantity | None:
     """The density that a side is, or is the log or a multiple of."""
     node = head and as_density(bare(head))
-    while isinstance(node, (t.Neg, t.Group, t.Mul)) or (
-        isinstance(node, t.Call) and node.name == "log"
-    ):
+    while isinstance(node, (t.Neg, t.Group, t.Mul)) or (t.is_call(node, "log")):
         parts = [part for part in t.children(node) if t.free_names(part) or quantities(part)]
         node = parts[0] if len(parts) == 1 else None
     return node if isinstance(node, t.Quantity) and node.role in DENSITIES else None
@@ -73,7 +71,7 @@ def density_in(head: Node | None) -> t.Quantity | None:
 def derivative_in(head: Node | None) -> t.Derivative | None:
     """The first derivative that a side is, perhaps taken at a point."""
     node = head and bare(head)
-    while isinstance(node, t.Neg) or (isinstance(node, t.Call) and node.name == "at"):
+    while isinstance(node, t.Neg) or (t.is_call(node, "at")):
         node = next(iter(t.children(node)))
     return (
         node
@@ -92,7 +90,7 @@ def is_logarithm(tree: Node | None) -> bool:
     node = tree and bare(tree)
     if isinstance(node, (t.Neg, t.Mul)):
         return any(map(is_logarithm, t.children(node)))
-    return isinstance(node, t.Call) and node.name == "log"
+    return t.is_call(node, "log")
 
 
 def is_number(tree: Node) -> bool:
@@ -112,7 +110,7 @@ def with_laws_at(tree: Node, place: Callable[[t.Named], Node | None], is_law: bo
     laws = open_laws(tree)
     if not laws:
         return tree
-    tested = any(isinstance(node, t.Call) and node.name == "indicator" for node in t.walk(tree))
+    tested = any(t.is_call(node, "indicator") for node in t.walk(tree))
     subject = place(laws[0])
     if (
         subject
@@ -143,7 +141,7 @@ def without_constant(tree: Node, is_constant: Callable[[Node, str], bool]) -> tu
     if isinstance(node, t.Add):
         kept = [term for term in node.terms if not _is_constant_term(term, is_constant)]
         return (t.add(kept), ADDED) if len(kept) < len(node.terms) else (tree, "")
-    if isinstance(node, t.Call) and node.name == "exp":
+    if t.is_call(node, "exp"):
         inner, how = without_constant(node.args[0], is_constant)
         return (t.call("exp", inner), MULTIPLIED) if how == ADDED else (tree, "")
     if isinstance(node, t.Pow) and is_constant(node.base, MULTIPLIED) and is_number(node.exponent):
@@ -159,7 +157,7 @@ def without_constant(tree: Node, is_constant: Callable[[Node, str], bool]) -> tu
 
 def _is_constant_term(term: Node, is_constant: Callable[[Node, str], bool]) -> bool:
     term = term.operand if isinstance(term, t.Neg) else term
-    if isinstance(term, t.Call) and term.name == "log":
+    if t.is_call(term, "log"):
         return is_constant(term.args[0], MULTIPLIED)
     return is_constant(term, ADDED)
 
@@ -202,7 +200,7 @@ def as_kernels(tree: Node, varying: Collection[str], world: World, logged: bool)
             and any(world.shapes.get(name) for name in world.names(tree.of[0]) & set(varying))
         )
         return replace(tree, role="kernel") if unnormalised and not several and not plate else tree
-    if logged and isinstance(tree, t.Call) and tree.name == "log":
+    if logged and t.is_call(tree, "log"):
         return t.call("log", as_kernels(tree.args[0], varying, world, False))
     if isinstance(tree, t.Integral) and not logged and isinstance(tree.body, t.Quantity):
         return replace(

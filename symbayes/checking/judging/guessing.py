@@ -36,7 +36,7 @@ def guessed_range(
         return False
 
     bases = [n.base for n in nodes if isinstance(n, t.Pow) and n.exponent != t.TWO]
-    bases += [n.args[0] for n in nodes if isinstance(n, t.Call) and n.name in ("log", "sqrt")]
+    bases += [n.args[0] for n in nodes if t.is_call(n, "log", "sqrt")]
     bases += [
         f for n in nodes if isinstance(n, t.Div) for f in getattr(n.bottom, "factors", (n.bottom,))
     ]

@@ -198,11 +198,15 @@ class Judge(Weigher):
         false = [each for each in tried if each.outcome.holds is False]
         unstated = all(each.is_unstated for each in tried)
         solved = self.equations.concerning(variable, scene)
-        if solved and not (firm and false):
+        # The likelihood may peak outside the prior's range, where the search for its top is blind.
+        is_beyond = scene.joint.narrowing and self.known.estimates[name][1] == "mle"
+        fits = solved and not self.equations.is_of_other_kind(
+            solved[0], [k.posed.left for k in tried]
+        )
+        if solved and (not (firm and false) or (is_beyond and fits)):
             at_root = self.equations.tried(equation, solved[0], scene)
             if at_root.outcome.holds:
                 return self.holding(claim, at_root)
-            fits = not self.equations.is_of_other_kind(solved[0], [k.posed.left for k in tried])
             if at_root.outcome.holds is False and (not firm or (unstated and fits)):
                 false.insert(0, at_root)
         if false and (firm or solved):

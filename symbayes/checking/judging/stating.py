@@ -342,8 +342,7 @@ class Stater:
             *(
                 node.args[0]
                 for node in nodes
-                if isinstance(node, t.Call)
-                and node.name == "indicator"
+                if t.is_call(node, "indicator")
                 and getattr(node.args[0], "signs", ("=",))[0] != "="
                 and part == "data"
                 and t.free_names(node) - RUNNING == {name}
@@ -357,7 +356,7 @@ class Stater:
         ]
         own = [
             t.substitute(
-                test.args[0] if isinstance(test, t.Call) and test.name == "counts" else test,
+                test.args[0] if t.is_call(test, "counts") else test,
                 {t.Sym(name): element},
             )
             if element not in t.walk(test)

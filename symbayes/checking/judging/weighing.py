@@ -24,6 +24,16 @@ from symbayes.formula import tree as t
 from symbayes.formula.tree import Node
 
 
+def _is_noise(tried: Tried) -> bool:
+    """Whether both sides are zero as far as a computed mean or peak can tell."""
+    witness, posed = tried.outcome.witness, tried.posed
+    roles = {each.role for each in forms.quantities(t.Array((posed.left, posed.right)))}
+    if witness is None or roles.isdisjoint(("E", "median", "mle", "map")):
+        return False
+    sides = witness.left, witness.right
+    return all(type(side) is Log and np.all(side.size < np.log(1e-10)) for side in sides)
+
+
 class Weigher(Ledger):
     def tried(self, claim: Claim, left: Node, sign: str | None = None) -> list[Tried]:
         return self.trial.run(self.poser.readings(claim, left, sign), self.scene)
@@ -143,6 +153,12 @@ class Weigher(Ledger):
         """A false claim that rests on what we cannot see, or that may be no claim at all."""
         scene, first, (left, right) = self.scene, wrong.tried[0], claim.trees
         posed, others = first.posed, self.trial.strangers
+        has_masses = any(v.atoms and not v.discrete for v in scene.joint.variables.values())
+        if has_masses and forms.quantities(t.Array((posed.left, posed.right))):
+            # Books differ on what a density is where a law has both point masses and a density.
+            return ruled("undecided", "undecided.too-hard", first)
+        if _is_noise(first):
+            return ruled("undecided", "undecided.too-hard", first)
         if names := [name for name in others.of(posed, scene) if others.is_described(name)]:
             return ruled("undecided", "undecided.undefined", first, names=shown(names))
         if not refuted and (names := strangers.unvalued(posed, scene, self.setting.model_names)):

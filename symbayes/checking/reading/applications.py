@@ -51,7 +51,7 @@ class Resolver(LawResolver):
             return t.Follows(self._subject(raw.subject), self.given(raw.given), UNSTATED)
         if is_subject and not isinstance(raw, Apply):
             return t.Follows(self._subject(raw), (), UNSTATED)
-        if isinstance(raw, t.Call) and raw.name == "list":
+        if t.is_call(raw, "list"):
             return self.resolve(t.Array(raw.args))
         return self.resolve(raw)
 
@@ -250,9 +250,7 @@ class Resolver(LawResolver):
         events: list[Node] = [
             arg for arg in call.args if isinstance(arg, t.Relation) and arg.signs != ("=",)
         ]
-        events += [
-            arg for arg in call.args if isinstance(arg, t.Call) and arg.name in ("and", "or", "not")
-        ]
+        events += [arg for arg in call.args if t.is_call(arg, "and", "or", "not")]
         if (
             events
             and head.letter in ("p", "pi", "P", "Pr", "Prob", "prob", "pr", "m", "f")

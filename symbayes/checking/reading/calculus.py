@@ -108,7 +108,7 @@ class Calculus(Factors):
         """`[F]_a^b`, the entry `(A⁻¹)_{jj}`, or the kind of a norm."""
         self.advance()
         below = self.subscript(Name(""))
-        if isinstance(node, t.Call) and node.name == "norm":
+        if t.is_call(node, "norm"):
             if below.label not in ("2", "F"):
                 raise Unread("‖")
             return node

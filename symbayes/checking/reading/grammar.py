@@ -296,6 +296,6 @@ def _is_negated(factors: list[Node]) -> bool:
 def _is_simple(factor: Node) -> bool:
     if isinstance(factor, t.Pow):
         return _is_simple(factor.base) and isinstance(factor.exponent, t.Num)
-    if isinstance(factor, t.Call) and factor.name in ("sqrt", "factorial"):
+    if t.is_call(factor, "sqrt", "factorial"):
         return True
     return isinstance(factor, (t.Num, Name)) and factor != DOTS

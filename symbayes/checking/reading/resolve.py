@@ -233,7 +233,7 @@ class NameResolver(Namer):
         if isinstance(region, t.Array) and len(region.items) == 2:
             lower, upper = map(self.resolve, region.items)
             return t.Relation((lower, subject, upper), ("<=", "<="))
-        if isinstance(region, t.Call) and region.name == "set":
+        if t.is_call(region, "set"):
             if DOTS not in region.args:
                 return t.relate(subject, "in", self.resolve(region))
             upper = t.INFINITY if region.args[-1] == DOTS else self.resolve(region.args[-1])
@@ -270,9 +270,7 @@ class NameResolver(Namer):
         """A list of variables, in which `x_1, ..., x_n` is x."""
         flat: list[Node] = []
         for item in items:
-            grouped = isinstance(item, t.Array) or (
-                isinstance(item, t.Call) and item.name in ("set", "list", "and")
-            )
+            grouped = isinstance(item, t.Array) or (t.is_call(item, "set", "list", "and"))
             flat += t.children(item) if grouped else [item]
         found: list[Node] = []
         skip = False
@@ -300,7 +298,7 @@ class NameResolver(Namer):
 
 
 def _is_root(node: Node) -> bool:
-    if not (isinstance(node, t.Call) and node.name == "sqrt"):
+    if not t.is_call(node, "sqrt"):
         return False
     square = getattr(node.args[0], "base", node.args[0])
     return isinstance(square, t.Sym) and square.name.endswith("^2")

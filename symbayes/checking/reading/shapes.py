@@ -69,7 +69,7 @@ class _Ranks:
                 if isinstance(scalar, t.Sym) and scalar.name not in known.bold:
                     self.ranks.setdefault(scalar.name, 0)
         for node in nodes:
-            if isinstance(node, t.Call) and node.name in ("transpose", "norm"):
+            if t.is_call(node, "transpose", "norm"):
                 self.demand(node.args[0], 1, surely=True)
         for node in nodes:
             if (
@@ -154,7 +154,7 @@ class _Ranks:
 
 
 def _is_row(node: Node, rank: int) -> bool:
-    return rank == 1 and isinstance(node, t.Call) and node.name == "transpose"
+    return rank == 1 and t.is_call(node, "transpose")
 
 
 class _Lengths:

@@ -50,7 +50,7 @@ def base_of(node: Node | None) -> Name | None:
 def listed(node: Node) -> tuple[Node, ...]:
     if isinstance(node, t.Follows):
         return listed(node.subject)
-    if isinstance(node, t.Call) and node.name in ("list", "set", "table"):
+    if t.is_call(node, "list", "set", "table"):
         return node.args
     return node.items if isinstance(node, t.Array) else (node,)
 
@@ -146,7 +146,7 @@ def roles_of_functions(
     logged = {
         head.letter
         for node in nodes
-        if isinstance(node, t.Call) and node.name == "log"
+        if t.is_call(node, "log")
         if isinstance(head := getattr(node.args[0], "head", node.args[0]), Name)
     }
     roles = {}
@@ -175,6 +175,6 @@ def roles_of_functions(
 def _looks_logged(tree: Node) -> bool:
     while isinstance(tree, t.Group) or (isinstance(tree, t.Big) and tree.op == "prod"):
         tree = tree.body
-    factors = tree.factors if isinstance(tree, t.Mul) else (tree,)
-    logs = any(isinstance(factor, t.Call) and factor.name == "log" for factor in factors)
+    factors = t.factors_of(tree)
+    logs = any(t.is_call(factor, "log") for factor in factors)
     return logs or isinstance(tree, (t.Add, t.Neg, t.Big))

@@ -204,7 +204,9 @@ def _continues(current: Piece, piece: Piece) -> bool:
     if last.kind == "sign" or (last.kind == "op" and last.text in _BINARY):
         return True
     if first.kind == "op" and first.text in _BINARY:
-        return first.text != "-" or not piece.signs or (piece.indented and not piece.has(("=",)))
+        # An equation of its own would stand as far left as the one before it.
+        hangs = piece.indented and not (current.indented and piece.has(("=",)))
+        return first.text != "-" or not piece.signs or hangs
     if piece.signs or _is_remark(piece):
         return False
     return piece.after == "gap" or (piece.after == "row" and piece.indented and bool(current.signs))

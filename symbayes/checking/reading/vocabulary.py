@@ -85,8 +85,7 @@ class Vocabulary:
         self.notations = {
             left
             for left, _ in lefts
-            if isinstance(left, t.Call)
-            and left.name == "abs"
+            if t.is_call(left, "abs")
             and isinstance(left.args[0], Name)
             and self.axes(self.stem(left.args[0]))
             and not has_matrices
@@ -148,13 +147,21 @@ class Vocabulary:
         subjects += [item for call in densities for item in (*call.args, *call.given)]
         bases = [base for item in subjects if (base := base_of(item))]
         matrices = self.has_matrices and not has_model
-        for letter in self.letters - {"N", "D"}:
+        totals = {
+            first.letter
+            for sketch in sketches
+            if "=" in sketch.signs[:1]
+            if isinstance(first := sketch.sides[0], Name) and first == Name(first.letter)
+            if isinstance(sketch.sides[1], t.Big)
+        }
+        # T = Σ t_i is a statistic, and not the data again.
+        for letter in self.letters - {"N", "D"} - totals:
             other = letter.swapcase() if len(letter) == 1 else letter.lower()
             if self.in_model(letter) or other == letter:
                 continue
             random = any(base.letter == letter for base in bases) and letter[0].isupper()
             sampled = other in self.data | self.unknowns and (
-                other in _DATA_LETTERS or random or len(letter) > 1
+                other in _DATA_LETTERS & self.data or random or len(letter) > 1
             )
             if sampled or (self.ranks.get(other) == 2 and letter.islower()):
                 self.aliases[letter] = other

@@ -77,7 +77,7 @@ def _each_factor(page: Page, kernel: Kernel) -> None:
     names: dict[Node, Node] = {k: v for k, v in lists.items() if isinstance(k, t.Array)}
     factors = t.substitute(target.space.exposed(page.solved.factors), names)
     kept: list[Node] = []
-    for factor in factors.factors if isinstance(factors, t.Mul) else (factors,):
+    for factor in t.factors_of(factors):
         varying, _ = Factors(target.space).times(factor).parted(target.affects)
         kept += [varying.tree] * (varying.tree != t.ONE)
     page.line("drop", "propto", t.multiply(kept, "times"), _drop(page.solved))

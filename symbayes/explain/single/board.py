@@ -44,7 +44,11 @@ class Board(Desk):
         self.likelihood = t.Quantity(
             "likelihood" if len(seen) < len(self.given) else "P", self.given, (self.unknown,)
         )
-        self.prior = t.Quantity("prior", (self.unknown,))
+        parents = tuple(t.Sym(name) for name in model.data if name in facts.prior_draw.names)
+        self.prior = t.Quantity("prior", (self.unknown,), parents)
+        if parents:
+            # With data among the unknown's parents, the other factors are no density given it.
+            self.likelihood = t.Quantity("other_factors", (self.unknown,))
         self.marginal = t.Quantity("marginal" if len(seen) < len(self.given) else "P", self.given)
         self.joint = t.Mul((self.likelihood, self.prior))
         self.ambient = self._ambient()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from symbayes.algebra.kernel import kernel_of
+from symbayes.algebra.kernel import Kernel, kernel_of
 from symbayes.algebra.product import Product
 from symbayes.algebra.shapes import monic
 from symbayes.algebra.tidy import special_count, tidy
@@ -11,6 +11,7 @@ from symbayes.explain.notation import family_name, integral, times
 from symbayes.explain.single.board import Board
 from symbayes.families.integrals import NAMELESS
 from symbayes.formula import tree as t
+from symbayes.inference.moments import NamedLaw
 from symbayes.inference.plain_kernel import cancelled
 
 
@@ -43,11 +44,7 @@ def evidence_section(board: Board) -> Section | None:
         )
         has_names = solution.match and solution.match.family not in NAMELESS
         law = board.closed_law if has_names and solution.total is None and not is_apart else None
-        shape = (
-            monic(kernel_of(law.density(), facts.x, board.context, facts.discrete))
-            if law
-            else kernel
-        )
+        shape = _in_parameters(law, board) if law else kernel
         inner = integral(
             (plain or shape.product()).tree(layout, flat=True), facts.x, shape.support, layout
         )
@@ -78,9 +75,19 @@ def evidence_section(board: Board) -> Section | None:
     )
 
 
+def _in_parameters(law: NamedLaw, board: Board) -> Kernel:
+    """The kernel in the posterior's parameters, unless that form differs by a factor."""
+    kernel = board.facts.solution.kernel
+    named = monic(kernel_of(law.density(), law.x, board.context, board.facts.discrete))
+    if law.is_whole:
+        return named
+    trees = (form.product().tree(board.layout, flat=True) for form in (named, kernel))
+    return named if board.verifier.are_equal(*trees) else kernel
+
+
 def _scaled(constant: t.Node, total: t.Node) -> t.Node:
     """Z/c for (1/c) Z, and a name in front of factors that might seem to take it in."""
-    first, *rest = constant.factors if isinstance(constant, t.Mul) else (constant,)
+    first, *rest = t.factors_of(constant)
     if isinstance(first, t.Div) and first.top == t.ONE:
         return t.multiply([t.Div(total, first.bottom), *rest])
     is_open = any(isinstance(factor, t.Big) for factor in (first, *rest))

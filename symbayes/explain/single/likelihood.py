@@ -50,6 +50,8 @@ def likelihood_section(board: Board) -> Section | None:
     is_counted = all(densities.is_discrete(d.law) or densities.censoring(d, model) for d in draws)
     key = "likelihood.independent_mass" if is_counted else "likelihood.independent"
     why = say("likelihood.chain") if is_chained else say(key, unknown=board.unknown)
+    if board.prior.given:
+        why = say("likelihood.others", name=board.likelihood)
     sentences = paragraph(
         say("likelihood.censored") if censored else None, why if is_product else None
     )

@@ -158,6 +158,11 @@ def _integrated(
     result = prediction.density._replace(
         conditions=tuple(c for c in prediction.density.conditions if c not in own_range)
     )
+    # Where the draw moves an end of the integral, the ends may cross.
+    crossing = [c for c in result.conditions if c not in updated.integral().conditions]
+    middle = (
+        times(densities.indicator(map(layout.aliased, crossing)), middle) if crossing else middle
+    )
     move = "reason.sum" if facts.discrete else "reason.normaliser"
     reason = say(move, family=family_name(updated.match.family))
     if kernel.squares or updated.match.family in NAMELESS:

@@ -43,7 +43,7 @@ def divided(body: t.Node, total: t.Node) -> t.Node:
     """With one fraction bar, where the formula has one already."""
     first, *rest = body.factors if isinstance(body, t.Mul) and not body.sign else (body,)
     if isinstance(first, t.Div):
-        below = first.bottom.factors if isinstance(first.bottom, t.Mul) else (first.bottom,)
+        below = t.factors_of(first.bottom)
         return t.multiply([t.Div(first.top, t.Mul((total, *below))), *rest])
     return t.Mul((t.Div(t.ONE, total), first, *rest))
 

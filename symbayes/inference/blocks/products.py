@@ -61,6 +61,6 @@ class GivenProducts:
 
 
 def _transposed(tree: Node) -> Node:
-    if isinstance(tree, t.Call) and tree.name == "transpose":
+    if t.is_call(tree, "transpose"):
         return tree.args[0]
     return tree if tree == t.Neg(t.ONE) else t.call("transpose", tree)

@@ -158,7 +158,7 @@ def _positive(tree: Node, target: Target) -> Node:
 
 
 def _uninverted(tree: Node) -> Node:
-    return tree.args[0] if isinstance(tree, t.Call) and tree.name == "inv" else tree
+    return tree.args[0] if t.is_call(tree, "inv") else tree
 
 
 def _as_scalar(solved: Solved) -> Solved:

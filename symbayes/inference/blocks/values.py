@@ -52,7 +52,7 @@ class BlockValues:
 
     def holds(self, condition: Node, at: Indices | None = None) -> bool | None:
         try:
-            if isinstance(condition, t.Call) and condition.name == "positive_definite":
+            if t.is_call(condition, "positive_definite"):
                 with np.errstate(all="ignore"), self.evaluator.binding(at or {}):
                     return self.evaluator.root(self._prepared(condition.args[0])) is not None
             result = self.value(condition, at)

@@ -21,12 +21,11 @@ from symbayes.inference.several.indices import (
     constant_part,
     gap,
     isolated,
-    negated,
     settled,
     shifted,
     whole,
 )
-from symbayes.model.comparisons import comparisons
+from symbayes.model.comparisons import comparisons, negated
 
 # The least and greatest value of each variable that is known to be whole and bounded.
 Spans = Mapping[Node, tuple[Node, Node]]

@@ -47,7 +47,7 @@ class Link:
                 if isinstance(solved.integral, t.Mul)
                 else (solved.integral,)
             )
-            tests = [p.args[0] for p in pieces if isinstance(p, t.Call) and p.name == "indicator"]
+            tests = [p.args[0] for p in pieces if t.is_call(p, "indicator")]
             body = t.multiply(p for p in pieces if getattr(p, "name", "") != "indicator")
             limits = tuple(part for test in tests for part in comparisons(test))
             yield Factor(body, body, limits, case.axes, case.when)
@@ -178,8 +178,8 @@ def _can_end(part: Part) -> bool:
 
 
 def _is_matrix_work(tree: Node) -> bool:
-    parts = tree.factors if isinstance(tree, t.Mul) else (tree,)
-    return any(isinstance(p, t.Call) and p.name in ("inv", "det", "transpose") for p in parts)
+    parts = t.factors_of(tree)
+    return any(t.is_call(p, "inv", "det", "transpose") for p in parts)
 
 
 def _can_go_on(part: Part, name: str, graph: Graph) -> bool:

@@ -16,7 +16,8 @@ from symbayes.formula.tree import (
     multiply,
     substitute,
 )
-from symbayes.inference.several.indices import all_of, negated
+from symbayes.inference.several.indices import all_of
+from symbayes.model.comparisons import negated
 
 
 @dataclass(frozen=True)

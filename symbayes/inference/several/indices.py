@@ -21,7 +21,6 @@ from symbayes.formula.tree import (
     number,
 )
 
-_OPPOSITE = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -103,11 +102,3 @@ def settled(condition: Node) -> bool | None:
 
 def all_of(conditions: tuple[Node, ...]) -> Node:
     return conditions[0] if len(conditions) == 1 else call("and", *conditions)
-
-
-def negated(condition: Node) -> Node:
-    if isinstance(condition, Relation) and condition.signs[1:] == ():
-        sign = _OPPOSITE.get(condition.signs[0])
-        if sign:
-            return Relation(condition.operands, (sign,))
-    return call("not", condition)

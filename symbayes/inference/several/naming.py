@@ -9,6 +9,7 @@ import sympy
 
 from symbayes.formula import tree as t
 from symbayes.formula.layout import HYPERPARAMETER
+from symbayes.formula.names import marked
 from symbayes.formula.symbolic import Atom, Expr, names_in
 from symbayes.inference.several.graph import Graph
 from symbayes.inference.several.solved import Solved
@@ -69,7 +70,7 @@ def _define(value: Expr, stems: list[str], unknown: str, graph: Graph) -> Expr:
     for name, earlier in graph.definitions.items():
         if earlier == tree:
             return sympy.Symbol(name.name)
-    wishes = [_marked(stem, mark) for mark in _marks(unknown, graph) for stem in stems]
+    wishes = [marked(stem, mark) for mark in _marks(unknown, graph) for stem in stems]
     name = t.Sym(t.fresh_name(wishes, graph.taken | graph.indices))
     graph.define(name, tree, HYPERPARAMETER)
     if context.is_whole(value):
@@ -93,8 +94,3 @@ def _marks(unknown: str, graph: Graph) -> list[str]:
         name for name in graph.unknowns if kind(name) == kind(unknown) and not graph.depth(name)
     ]
     return [own, stem] if len(alike) > 1 or unknown in graph.futures else ["n", own]
-
-
-def _marked(name: str, mark: str) -> str:
-    stem = re.sub(r"(_\w+|\d+)$", "", name.removesuffix("^2")) or name
-    return f"{stem}_{mark}" + "^2" * name.endswith("^2")

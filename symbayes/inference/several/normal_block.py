@@ -144,7 +144,7 @@ def multiplier_of(spread: Node, scales: list[str]) -> Expr | None:
     """How a variance moves with the scale, if that is through one plain factor."""
     if not scales:
         return sympy.S.One
-    if isinstance(spread, t.Call) and spread.name == "inv":
+    if t.is_call(spread, "inv"):
         inner = multiplier_of(spread.args[0], scales)
         return inner and 1 / inner
     scale = sympy.Symbol(scales[0])

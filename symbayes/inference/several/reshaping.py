@@ -136,11 +136,7 @@ def cut_at(factors: Sequence[Factor], name: str, graph: Graph) -> list[Factor]:
     """A product whose formula changes where this unknown says, as the parts on each side."""
     parts = []
     for factor in factors:
-        tests = [
-            node.args[0]
-            for node in t.walk(factor.density)
-            if isinstance(node, t.Call) and node.name == "if"
-        ]
+        tests = [node.args[0] for node in t.walk(factor.density) if t.is_call(node, "if")]
         if any(
             {name} <= (names := t.free_names(test)) and names & factor.indices for test in tests
         ):

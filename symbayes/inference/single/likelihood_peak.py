@@ -65,7 +65,7 @@ def peak_of(posterior: Posterior) -> Peak:
 
 def _slope(basis: Expr, coefficient: Expr, x: Expr) -> Expr:
     if basis.is_Pow and basis.exp == 2 and basis.base.is_Add:
-        return (-2 * coefficient) * derivative(basis.base, x) * (-basis.base)
+        return (-2 * coefficient) * neatest(derivative(basis.base, x)) * (-basis.base)
     return coefficient * derivative(basis, x)
 
 

@@ -108,7 +108,9 @@ def _law_of_a_function(question: Question, posterior: Posterior) -> Answer:
         return Answer(question, law_found(solution, values))
     numbers = _summaries(question.subject, posterior)
     kernel, forward = solution.kernel, to_sympy(question.subject)
-    change = None if kernel.support.rest else changed(kernel, forward)
+    if kernel.support.rest:
+        return Answer(question, LawFound(None), solution=Solution(kernel), numbers=numbers)
+    change = changed(kernel, forward)
     for truncated in (False, True) if change else ():
         assert change is not None
         if match := recognise(change.kernel, narrowest_first(), posterior.judge, truncated):
