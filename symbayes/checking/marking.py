@@ -55,10 +55,10 @@ def _worked_out(model: Model) -> Model:
         for draw in (*model.draws, *model.futures.values())
     ):
         return model
-    from symbayes.inference.resolve import resolved
+    from symbayes.inference.resolve import with_every_constant
 
     try:
-        return resolved(model)
+        return with_every_constant(model)
     except Undecided:
         return model
 

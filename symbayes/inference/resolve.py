@@ -68,6 +68,19 @@ def resolved(model: Model) -> Model:
     return resolution_of(model).model
 
 
+def with_every_constant(model: Model) -> Model:
+    """As `resolved`, with an integral for the constant of a proper prior that has no formula."""
+    resolution = resolution_of(model)
+    for draw in resolution.model.draws:
+        found, law = resolution.normalising.get(draw.variable), draw.law
+        if found and found.total is None and found.propriety.proper and isinstance(law, DensityLaw):
+            whole = t.multiply([law.body, densities.jacobian(draw)])
+            dummy = t.fresh_name("tuv", model.names)
+            total = t.rename_bound(integral_of(whole, found.solution, model), dummy)
+            resolution.change(draw, replace(law, body=t.Div(law.body, total)))
+    return resolution.model
+
+
 def resolution_of(model: Model) -> Resolution:
     if any(isinstance(d.law, RulePrior) and model.ranks.get(d.variable) for d in model.draws):
         from symbayes.inference.blocks.priors import with_block_priors

@@ -64,12 +64,12 @@ class Heights:
         noise = self._noise(centre)
         offset = summit(lambda offsets: self.at(centre, offsets), left, right, noise)
         top = mp.fadd(centre, offset, exact=True)
-        if abs(top) < 1e-8 * (right - left):
+        if centre + left < 0 < centre + right:
             # A flat top is placed only roughly, so what is no higher than 0 is 0.
             at_zero, there = self.at(mp.zero, [0])[0], self.at(top, [0])[0]
-            is_level = at_zero >= there - 4 * EPS * (1 + abs(self.base))
-            return mp.zero if is_level or abs(top) < 1e-10 * (right - left) else top
-        return top
+            if at_zero >= there - 8 * EPS * (1 + abs(self.base)):
+                return mp.zero
+        return mp.zero if abs(top) < 1e-10 * (right - left) else top
 
     def _noise(self, x: Any) -> float:
         error = float(self._kernel.fast(Anchored(*split(x), np.zeros(1))).error[0])

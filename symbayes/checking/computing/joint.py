@@ -13,7 +13,6 @@ from symbayes.formula.tree import Node
 from symbayes.model import densities
 from symbayes.model.names import element_name
 from symbayes.model.structure import (
-    DensityLaw,
     Draw,
     FamilyLaw,
     FiniteLaw,
@@ -173,14 +172,12 @@ def _law(draw: Draw, model: Model) -> Law:
         and draw.subject == draw.element
         and not densities.censoring(draw, model)
     )
-    # A prior of the user's own may still lack its constant, where that has no formula.
-    is_own_prior = isinstance(draw.law, DensityLaw) and draw.variable in model.unknowns
     moments = moments_of(densities.named(draw.law)) if plain else None
     return Law(
         elements,
         draw.plates,
         None if unruled else density,
-        not isinstance(draw.law, RulePrior) and not is_own_prior,
+        not isinstance(draw.law, RulePrior),
         uncensored,
         moments,
     )
