@@ -56,6 +56,7 @@ def test_indices_raise_no_false_alarm(model):
         "b ~ Gamma(1, 1); u ~ Gamma(2, b); x ~ Poisson(u); b = 2; x = 3",
         "u ~ Laplace(0, 1); x ~ Geometric(expit(u)); x = 1",
         "u ~ Uniform(0.2, 0.7); x ~ Uniform(u - 1, u + 1)",
+        "u ~ InverseGamma(3, 2); x[i] ~ NegativeBinomial(2, u/(1 + u)), i = 1..n",
     ],
 )
 def test_unusual_priors_and_data_raise_no_false_alarm(model):
@@ -67,6 +68,16 @@ def test_a_capital_may_name_the_total_of_its_data(rate, verdict):
     work = rf"Let $T = \sum_{{i=1}}^n t_i$. $$p(u \mid t) \propto u^{{a+n-1}} e^{{-({rate})u}}$$"
     result = symbayes.check(work, "u ~ Gamma(a, b); t[i] ~ Exponential(u), i = 1..n")
     assert result.verdict == verdict and "Defines T" in result.to_dict()["findings"][0]["message"]
+
+
+def test_a_bracket_may_begin_with_minus_an_absolute_value():
+    work = r"$$p(u \mid x) \propto \exp(-|x - u|) \exp\{-\lvert u \rvert\}$$"
+    assert symbayes.check(work, "u ~ Laplace(0, 1); x ~ Laplace(u, 1)").verdict == "correct"
+
+
+def test_a_name_whose_formula_is_unread_makes_no_claim_wrong():
+    work = r"$$Z = \strange{x} ? 2$$ $$m(x) = Z/2$$"
+    assert symbayes.check(work, "u ~ N(0, 1); x ~ N(u, 1)").verdict == "incomplete"
 
 
 def test_a_hanging_row_may_begin_with_a_minus_and_end_in_an_equation():

@@ -13,6 +13,8 @@ import numpy as np
 from scipy import special
 
 from symbayes.checking.computing.values import Log, Number, Unknowable, anywhere, to_log
+from symbayes.formula.evaluate import Undefined, evaluate
+from symbayes.formula.parse import parse_formula
 from symbayes.numerics import functions as engine
 from symbayes.numerics import rounded
 
@@ -20,7 +22,7 @@ _LARGEST_ORDER = 200
 _LARGEST_PARAMETER = 1e4
 """SciPy's series and recurrences take as many steps as a parameter is large, or as much memory."""
 
-COSTS = {"hyperu": 20, "hyp2f1": 3, "hyp1f1": 3, "pcfd": 3, "multigamma": 1, "betainc": 0.1}
+COSTS = {"hyperu": 1500, "hyp2f1": 3, "hyp1f1": 3, "pcfd": 3, "multigamma": 1, "betainc": 0.1}
 """The effort for each element of a batch, where it is far above that of arithmetic."""
 COSTS |= dict.fromkeys(("Beta", "binomial"), 0.005)
 COSTS |= dict.fromkeys(("besselk", "besseli", "lowergamma", "uppergamma", "zeta", "trigamma"), 0.05)
@@ -82,6 +84,14 @@ def _hyp1f1(a: Number, b: Number, x: Number) -> Log:
     return Log(series.size + np.minimum(x, 0), series.sign)
 
 
+def _tricomi(a: float, b: float, x: float) -> float:
+    """SciPy's can be wrong in the fifth digit."""
+    try:
+        return float(evaluate(parse_formula("hyperu(a, b, x)"), {"a": a, "b": b, "x": x}))
+    except Undefined:
+        return np.nan
+
+
 def _gauss(a: Number, b: Number, c: Number, x: Number) -> Number:
     return _bounded(lambda *parameters: special.hyp2f1(*parameters, x))(a, b, c)
 
@@ -107,6 +117,6 @@ PLAIN: dict[str, Callable[..., Number]] = {
     "probit": special.ndtri,
     "betainc": _plainly(engine.incomplete_beta),
     "hyp2f1": _gauss,
-    "hyperu": _bounded(special.hyperu),
+    "hyperu": _bounded(np.vectorize(_tricomi, otypes=[float])),
     "pcfd": _bounded(lambda order, x: special.pbdv(order, x)[0]),
 }

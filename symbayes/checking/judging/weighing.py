@@ -30,8 +30,8 @@ def _is_noise(tried: Tried) -> bool:
     roles = {each.role for each in forms.quantities(t.Array((posed.left, posed.right)))}
     if witness is None or roles.isdisjoint(("E", "median", "mle", "map")):
         return False
-    sides = witness.left, witness.right
-    return all(type(side) is Log and np.all(side.size < np.log(1e-10)) for side in sides)
+    sizes = (np.ravel(side.size)[list(witness.places)] for side in (witness.left, witness.right))
+    return bool(witness.places) and all(np.all(size < np.log(1e-10)) for size in sizes)
 
 
 class Weigher(Ledger):
@@ -159,6 +159,8 @@ class Weigher(Ledger):
             return ruled("undecided", "undecided.too-hard", first)
         if _is_noise(first):
             return ruled("undecided", "undecided.too-hard", first)
+        if names := sorted(self._unread_names() & t.free_names(t.Array((left, right)))):
+            return ruled("undecided", "undecided.undefined", first, names=shown(names))
         if names := [name for name in others.of(posed, scene) if others.is_described(name)]:
             return ruled("undecided", "undecided.undefined", first, names=shown(names))
         if not refuted and (names := strangers.unvalued(posed, scene, self.setting.model_names)):
@@ -179,6 +181,12 @@ class Weigher(Ledger):
         if self._is_in_example(claim) and not self._is_trusted(first, None):
             return ruled("undecided", "undecided.not-a-claim", first)
         return None
+
+    def _unread_names(self) -> set[str]:
+        """Those that the work sets equal to a formula which could not be read."""
+        unread = (k for k in self.setting.claims if k.right.tree is None and k.sign == "=")
+        names = {name_of(k.left.tree) for k in unread if k.left and k.left.tree and not k.previous}
+        return names - self.scene.definitions.keys() - {*self.setting.model_names}
 
     def _is_in_example(self, claim: Claim) -> bool:
         """A number in a sentence that gives other numbers, which may fix more than we saw."""

@@ -144,7 +144,7 @@ class Factors(Scripts):
         return items
 
     def item(self) -> Node:
-        closed = self.peek(1).kind == "end" or self.peek(1).text in (",", "|", ";")
+        closed = self.peek(1).kind == "end" or self.sees("op", ",", "|", ";", ahead=1)
         if closed and (self.sees("op", "dot", "*") or self.peek().text in words.REST_WORDS):
             self.advance()
             return REST
