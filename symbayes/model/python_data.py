@@ -77,7 +77,8 @@ def _long(name: str, array: Any, place: Place) -> Any:
     flat = array.ravel(order="K")
     with np.errstate(all="ignore"):
         # One quick pass shows that no number is missing or huge, as is nearly always so.
-        is_modest = np.isfinite(flat @ flat)
+        # It avoids BLAS, whose threads go on spinning long after.
+        is_modest = np.isfinite(np.einsum("i,i", flat, flat))
     for first in () if is_modest else np.argwhere(~(abs(array) <= 10.0**limits.MAGNITUDE))[:1]:
         _number(name, float(array[tuple(first)]), place.element(int(first[0]) + 1))
     return array
