@@ -185,7 +185,9 @@ def separate(base: Expr, exponent: Expr, depends: Test, context: Context) -> lis
     factors += [free] if free != 1 else []
     # The whole is positive, so one factor of unknown sign is positive too.
     if exponent.is_Integer or sum(not context.nonnegative(f) for f in factors) <= 1:
-        return [(factor, exponent) for factor in factors]
+        # (x/10)^k has the factor 10^-k, not 0.1^k.
+        turned = {free: (1 / free, -exponent)} if free.is_Rational and free.p == 1 else {}
+        return [turned.get(factor, (factor, exponent)) for factor in factors]
     return None
 
 
