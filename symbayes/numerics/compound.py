@@ -112,6 +112,11 @@ class Compound(Distribution):
         x = self._sketch.quantiles(below, above)
         return x if self._confirms(x) else super()._invert(below, above)
 
+    def for_drawing(self, interval: Array) -> Distribution:
+        ends = self._sketch.interval()
+        is_close = np.allclose(ends, interval, rtol=0, atol=1e-4 * np.ptp(interval))
+        return self._sketch if is_close else self
+
     def hpd(self, level: float = 0.95) -> tuple[float, float]:
         ends = self._sketch.hpd(level)
         return ends if self._confirms(np.array(ends)) else super().hpd(level)

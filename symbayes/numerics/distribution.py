@@ -189,6 +189,10 @@ class Distribution(ABC):
 
         return shortest_interval(self, float(level))
 
+    def for_drawing(self, interval: Array) -> Distribution:
+        """A quicker stand-in, where there is one that has this law's 95% interval."""
+        return self
+
     def support_within(self, first: float, last: float) -> Array:
         """The values of a discrete law in a range: all of them, or an even sample."""
         return np.unique(

@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from symbayes.explain.derivation import derive_model
 from symbayes.explain.figures import comparison_figure, posterior_figure
 from symbayes.families.numeric import distribution
 from symbayes.families.registry import lookup
 from symbayes.formula.evaluate import evaluate
 from symbayes.formula.tree import Sym
+from symbayes.model.read import read_model
 from symbayes.numerics.finite import Finite
 from symbayes.numerics.mixture import Mixture
 from symbayes.render.plots import ticks
@@ -80,3 +82,13 @@ def test_ticks_say_where_they_are(mean, variance):
     marks = ticks(panel, 20, lambda label: 4)
     assert len(marks) >= 2
     assert all(abs(evaluate(label, {}) - at) < 1e-6 * variance**0.5 for at, label in marks)
+
+
+def test_a_predictive_of_no_family_is_drawn_at_its_true_height():
+    model = "u ~ Pareto(5, 2); x[i] ~ Uniform(0, u), i = 1..n; x = [3.1, 8.4]"
+    _, document = derive_model(read_model(model))
+    (figure,) = (b for part in document.sections for b in part.blocks if hasattr(b, "panels"))
+    (curve,) = figure.panels[-1].curves
+    x, y = np.array(curve.x), np.array(curve.y)
+    true = 4 * 8.4**4 / (5 * np.maximum(x, 8.4) ** 5)
+    assert curve.role == "predictive" and y[x > 0] == pytest.approx(true[x > 0], abs=2e-3)

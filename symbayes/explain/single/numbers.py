@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
+from symbayes.errors import Undecided
 from symbayes.explain.document import (
     Block,
     Display,
@@ -31,6 +33,7 @@ from symbayes.formula import tree as t
 from symbayes.inference.laws import constant_tree, with_values
 from symbayes.inference.single.prediction import Prediction
 from symbayes.inference.single.summary import logarithm, numbers_of
+from symbayes.patience import for_a_number
 
 # Further out, neighbours agree to many digits without being tied.
 _LARGEST_TIE = 10**4
@@ -216,8 +219,12 @@ def _figure(board: Board, predictions: list[Prediction]) -> Figure | None:
         def curve(grid: Any) -> Any:
             return log_evaluate_array(ready[0], ready[1], {facts.name: grid})
 
-    named = [(p.distribution, p.future.element) for p in predictions if p.law and p.distribution]
-    future = named[0] if named else (None, None)
+    future: tuple[Any, ...] = ()
+    for prediction in predictions:
+        if not future and prediction.distribution and "interval" in prediction.numbers:
+            with suppress(Undecided), for_a_number():
+                law = prediction.distribution.for_drawing(prediction.numbers["interval"])
+                future = law, prediction.future.element
     return posterior_figure(
         board.unknown, facts.distribution, facts.prior_distribution, curve, *future
     )
