@@ -186,7 +186,8 @@ def separate(base: Expr, exponent: Expr, depends: Test, context: Context) -> lis
     # The whole is positive, so one factor of unknown sign is positive too.
     if exponent.is_Integer or sum(not context.nonnegative(f) for f in factors) <= 1:
         # (x/10)^k has the factor 10^-k, not 0.1^k.
-        turned = {free: (1 / free, -exponent)} if free.is_Rational and free.p == 1 else {}
+        is_reciprocal = free.is_Rational and free.p == 1 and not exponent.is_Number
+        turned = {free: (1 / free, -exponent)} if is_reciprocal else {}
         return [turned.get(factor, (factor, exponent)) for factor in factors]
     return None
 

@@ -86,7 +86,9 @@ def _of_draw(draw: Draw, x: Expr, range_: Support, model: Model, context: Contex
             f"the Fisher information that {draw.variable} has on {x} has no formula"
         ) from None
     each = min((each, over_one_bar(each), sympy.factor(each)), key=sympy.count_ops)
-    total = each = sympy.Mul(*(f for f, _ in separate(each, ONE, depends, context) or [(each, 1)]))
+    total = each = sympy.Mul(
+        *(f**k for f, k in separate(each, ONE, depends, context) or [(each, 1)])
+    )
     for plate in reversed(draw.plates):
         total = Plate(plate, None, context).sum(total)
     return Information(draw, method, curvature if expected else None, each, total)
