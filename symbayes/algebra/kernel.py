@@ -164,7 +164,8 @@ class _Gathering:
             factored = min((top, multiplied_out(top)), key=size) / bottom
         elif (parts := linear_parts(base, self.depends)) and parts[2] == 0:
             factored = parts[0] * parts[1]
-        elif parts:
+        elif parts and (parts[1] != self.variable**2 or self.context.sign(self.variable)):
+            # 1 - θ² stays whole only where θ² could serve as a new variable.
             return None
         else:
             factored = _in_linear_factors(base, self.variable) or sympy.Mul(*common_factor(base))

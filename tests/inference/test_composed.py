@@ -55,3 +55,12 @@ def test_a_ratio_of_gammas_that_is_an_exponential_joins_the_exponent():
     # The likelihood is e^t x^(e^t - 1), so e^t is Gamma(2, 1 - log x).
     model = "t ~ density(exp(t - exp(t))); x ~ Beta(exp(t), 1); x = 0.4; ask E(exp(t))"
     assert symbayes.derive(model).to_dict()["answers"] == [pytest.approx(2 / (1 - math.log(0.4)))]
+
+
+def test_a_difference_of_squares_is_factored_where_the_unknown_has_both_signs():
+    # (1 + r)/2 is Beta(3, 2) a priori, and each c = 1 adds one to its first shape.
+    model = "r ~ density((1 - r^2)*(1 + r), -1 < r < 1); c ~ Bernoulli((1 + r)/2); c = 1"
+    found = symbayes.derive(model).to_dict()
+    assert found["status"] == "closed-form"
+    assert found["summary"]["r"]["mean"] == pytest.approx(2 * 4 / 6 - 1)
+    assert found["log_evidence"] == pytest.approx(math.log(3 / 5))
