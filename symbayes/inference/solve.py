@@ -123,9 +123,7 @@ def solve_kernel(
         return Solution(kernel, cut)
     for pieces in () if whole else _as_sums(written):
         solved = (solve_kernel(piece, prefer, judge, whole=True) for piece in pieces)
-        parts = tuple(
-            takewhile(lambda part: part.match and part.match.family not in NAMELESS, solved)
-        )
+        parts = tuple(takewhile(lambda part: _is_usable_part(part, judge), solved))
         if len(parts) == len(pieces):
             return Solution(written, parts=parts)
     for change in changes:
@@ -137,6 +135,14 @@ def solve_kernel(
         if match := recognise(option.kernel if option else kernel, NAMELESS, judge):
             return Solution(kernel, match, option)
     return Solution(written)
+
+
+def _is_usable_part(part: Solution, judge: Judge) -> bool:
+    """A truncated part exists also where its whole family does not, so it may assume nothing."""
+    match = part.match
+    if match is None or match.family in NAMELESS:
+        return False
+    return not match.truncated or all(map(judge, match.requires))
 
 
 def value_at(product: Product, variable: Expr, value: Expr, context: Context) -> Product:

@@ -31,6 +31,7 @@ def test_a_random_model(seed):
         "t ~ 0.3*Discrete(0.5: 1) + 0.7*Beta(2, 2); x ~ N(logit(t), 2)",
         "t ~ Beta(a, b); x[i] ~ LogNormal(logit(t), 1), i = 1..n",
         "t ~ Uniform(0.2, 0.7); x ~ Uniform(logit(t) - 1, logit(t) + 1); ask distribution(2*t)",
+        "t ~ Beta(2, 3); x[i] ~ N(0, t), i = 1..n",
         "t ~ Pareto(0.5, 3); x[i] ~ Beta(sqrt(t), 1), i = 1..n",
         "t ~ N(0, 4); x ~ Uniform(0, 1 + t^2); ask distribution(exp(t))",
         "t ~ StudentT(4, 0, 1); x ~ Beta(exp(t), 1); x = 0.4",
